@@ -1,0 +1,1 @@
+"""Households and income categories from a mobile operator's monthly extracts."""

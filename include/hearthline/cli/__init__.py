@@ -1,0 +1,39 @@
+"""The `hearthline` command. Each command imports what it needs when it runs, to start quickly."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from hearthline.cli.options import Home
+from hearthline.errors import Refusal
+
+# Each is a module of this package that holds a function of the same name.
+COMMANDS = (
+    "run", "up", "check", "status", "sql", "explain", "report", "compare", "withdraw", "erase",
+    "infer", "simulate",
+)  # fmt: skip
+
+
+def _hearthline(home: Home = None) -> None:
+    """Find households and income categories in a mobile operator's monthly extracts."""
+
+
+def main() -> None:
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_hearthline)
+    for name in COMMANDS:
+        try:
+            app.command()(getattr(import_module(f"hearthline.cli.{name}"), name))
+        except ModuleNotFoundError:
+            continue
+    try:
+        app()
+    except Refusal as refusal:
+        print(f"hearthline: {refusal}", file=sys.stderr)
+        sys.exit(1)

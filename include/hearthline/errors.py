@@ -1,0 +1,13 @@
+"""The two ways in which a month's work ends early."""
+
+
+class Refusal(Exception):
+    """Something a person must mend. Trying again unchanged would not help.
+
+    The message names the cause and the remedy, and is safe for logs and alerts: it never holds
+    a line, an income or a password.
+    """
+
+
+class NothingToDo(Exception):
+    """The run ends here without a fault: its month waits its turn or is published already."""

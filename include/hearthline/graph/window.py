@@ -1,0 +1,89 @@
+"""A month's window of evidence, as arrays: what the household and income methods read.
+
+Nodes `0 .. len(lines) - 1` are the month's subscribers, in the byte order of their lines. Numbers
+off the network follow, up to `nodes - 1`. The numbering depends on the facts alone, never on the
+order or split of the files.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+Int32s = NDArray[np.int32]
+NO_DATE = np.iinfo(np.int32).max
+
+
+@dataclass(frozen=True)
+class Lines:
+    """One entry per subscriber."""
+
+    key: NDArray[np.uint64]  # a digest of the line: the same in every month, fit for sampling
+    account: Int32s  # a code, -1 for none
+    address: Int32s  # a code, -1 for none
+    activated_on: Int32s  # days since 1970, NO_DATE for none
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """One entry per pair of nodes with an answered call or a text, sorted by (a, b), a < b."""
+
+    a: Int32s
+    b: Int32s
+    calls_ab: Int32s  # voice calls from a to b
+    calls_ba: Int32s
+    texts_ab: Int32s
+    texts_ba: Int32s
+    seconds_ab: Int32s
+    seconds_ba: Int32s
+    # The rest count both directions.
+    timed: Int32s  # voice calls whose duration is known
+    night: Int32s  # calls and texts at night
+    evening: Int32s  # from 18:00 until night
+    work: Int32s  # Monday to Friday, 09:00 to 18:00
+    weekend: Int32s  # Saturday and Sunday
+    days: Int32s  # distinct days with a call or text
+    recent: Int32s  # calls and texts in the window's last month
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+
+@dataclass(frozen=True)
+class Places:
+    """One entry per subscriber and antenna it was seen at, by a sighting or a call.
+
+    Line `i` has entries `start[i]:start[i + 1]`, sorted by antenna. Each mask has shape
+    (entries, 2): bit `d % 64` of word `d // 64` stands for the day `Window.day_zero + d`.
+    """
+
+    start: NDArray[np.int64]
+    antenna: Int32s
+    nights: NDArray[np.uint64]  # a night is named for the evening it starts on
+    days: NDArray[np.uint64]  # 09:00 to 18:00
+    edges: NDArray[np.uint64]  # the other hours: early morning and evening
+
+
+@dataclass(frozen=True)
+class Antennas:
+    """Every antenna in `Places`, in the byte order of their names. NaN where it is unlisted."""
+
+    name: list[str]
+    latitude: NDArray[np.float64]
+    longitude: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Window:
+    lines: Lines
+    pairs: Pairs
+    places: Places
+    antennas: Antennas
+    nodes: int
+    day_zero: date  # the eve of the window's first month
+    month_starts: tuple[int, ...]  # the bit of the first day of each month that has data
+    last_day: int  # the bit of the window's last day

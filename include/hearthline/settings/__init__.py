@@ -1,0 +1,100 @@
+"""Settings, from the environment and from `hearthline.toml` in the home folder."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from hearthline.errors import Refusal
+from hearthline.settings.alerts import AlertSettings
+from hearthline.settings.checks import CheckSettings
+from hearthline.settings.feeds import ReadingSettings
+from hearthline.settings.households import HouseholdSettings
+from hearthline.settings.income import IncomeSettings
+from hearthline.settings.window import WindowSettings
+
+PREFIX = "HEARTHLINE_"
+
+
+class Settings(BaseSettings, ReadingSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True, frozen=True
+    )
+
+    home: Path = Path(".hearthline")
+    database_url: SecretStr | None = None
+    inbox: Path = Path("inbox")
+    shards: int = Field(1, ge=1, le=256)
+    memory_gb: float = Field(4, ge=0.5)
+    retention_months: int | None = Field(None, ge=1)
+    window: WindowSettings = WindowSettings()
+    households: HouseholdSettings = HouseholdSettings()
+    income: IncomeSettings = IncomeSettings()
+    checks: CheckSettings = CheckSettings()
+    alerts: AlertSettings = AlertSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """The environment wins over the file, whose values arrive as arguments."""
+        return env_settings, init_settings
+
+
+def load_settings() -> Settings:
+    """Read the settings, or refuse by naming the one at fault. `home` and `inbox` are absolute."""
+    home = Path(os.environ.get(f"{PREFIX}HOME") or ".hearthline").expanduser().resolve()
+    _refuse_unknown_variables()
+    try:
+        settings = Settings(**_read_file(home / "hearthline.toml"))
+    except ValidationError as error:
+        raise Refusal(_describe(error, home)) from None
+    except SettingsError as error:
+        raise Refusal(f'Bad setting: {error}. Write a list as JSON, like ["a", "b"].') from None
+    base = Path.cwd() if os.environ.get(f"{PREFIX}INBOX") else home
+    inbox = (base / settings.inbox.expanduser()).resolve()
+    return settings.model_copy(update={"home": home, "inbox": inbox})
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise Refusal(f"Cannot read {path}: {error}. Mend the file, saved as UTF-8.") from None
+
+
+def _refuse_unknown_variables() -> None:
+    # pydantic-settings ignores a top-level variable that it does not know.
+    for name in os.environ:
+        key = name.upper().removeprefix(PREFIX).split("__")[0].lower()
+        if name.upper().startswith(PREFIX) and key not in Settings.model_fields:
+            raise Refusal(f"Unknown setting {name}. Unset it, or see docs/settings.md for names.")
+
+
+def _describe(error: ValidationError, home: Path) -> str:
+    """Name each bad setting without its value, which may be a secret."""
+    faults = []
+    for fault in error.errors(include_input=False):
+        path = [str(part) for part in fault["loc"]]
+        problem = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        name = f"{'.'.join(path)} ({PREFIX}{'__'.join(path).upper()}): " if path else ""
+        faults.append(name + problem.removeprefix("Value error, "))
+    return (
+        f"Bad setting {'; '.join(faults)}. "
+        f"Mend it in the environment or in {home / 'hearthline.toml'}."
+    )

@@ -1,0 +1,7 @@
+"""The [alerts] settings."""
+
+from hearthline.settings.section import Section
+
+
+class AlertSettings(Section):
+    pass

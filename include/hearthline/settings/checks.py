@@ -1,0 +1,7 @@
+"""The [checks] settings."""
+
+from hearthline.settings.section import Section
+
+
+class CheckSettings(Section):
+    pass

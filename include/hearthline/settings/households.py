@@ -1,0 +1,7 @@
+"""The [households] settings."""
+
+from hearthline.settings.section import Section
+
+
+class HouseholdSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The [income] settings."""
+
+from hearthline.settings.section import Section
+
+
+class IncomeSettings(Section):
+    pass
