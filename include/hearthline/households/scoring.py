@@ -1,0 +1,89 @@
+"""How close a partition of lines is to the true homes, and how still its IDs keep."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+Codes = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Pairwise scores. A share of no pairs is 1: nothing was got wrong."""
+
+    precision: float
+    recall: float
+    f1: float
+    exact: int  # true households found with the very same lines
+    households: int  # true households
+    misplaced: int  # lines outside the group that holds most of their true household
+
+
+def pair_scores(found: ArrayLike, truth: ArrayLike) -> Scores:
+    """Score one label per line against the true ones. Labels are numbers or text."""
+    groups, homes = _encode(found, truth)
+    group, home, shared = overlaps(groups, homes)
+    group_size, home_size = np.bincount(groups), np.bincount(homes)
+    right, claimed, true = _pairs(shared), _pairs(group_size), _pairs(home_size)
+    together = np.zeros_like(home_size)
+    np.maximum.at(together, home, shared)
+    return Scores(
+        precision=right / claimed if claimed else 1.0,
+        recall=right / true if true else 1.0,
+        f1=2 * right / (claimed + true) if claimed + true else 1.0,
+        exact=int(((shared == group_size[group]) & (shared == home_size[home])).sum()),
+        households=len(home_size),
+        misplaced=len(homes) - int(together.sum()),
+    )
+
+
+def id_change_share(
+    before: tuple[ArrayLike, ArrayLike, ArrayLike], after: tuple[ArrayLike, ArrayLike, ArrayLike]
+) -> float:
+    """The share of lines in unchanged homes whose household ID changed between two months.
+
+    Each month is `(line, household_id, true household)`, with every subscriber in any order. A
+    home is unchanged when it has the same lines in both months.
+    """
+    old_line, new_line = _encode_together(before[0], after[0])
+    old_id, new_id = _encode_together(before[1], after[1])
+    old_home, new_home = _codes(before[2]), _codes(after[2])
+    _, old, new = np.intersect1d(old_line, new_line, assume_unique=True, return_indices=True)
+    was, now, shared = overlaps(old_home[old], new_home[new])
+    whole = (shared == np.bincount(old_home)[was]) & (shared == np.bincount(new_home)[now])
+    unchanged = np.isin(old_home[old], was[whole])
+    changed = old_id[old][unchanged] != new_id[new][unchanged]
+    return float(changed.mean()) if len(changed) else 0.0
+
+
+def overlaps(first: NDArray[np.integer], second: NDArray[np.integer]) -> tuple[Codes, Codes, Codes]:
+    """Each pair of codes that occurs together, in order, and how often it does."""
+    width = int(second.max(initial=0)) + 1
+    pairs, counts = np.unique(first.astype(np.int64) * width + second, return_counts=True)
+    return pairs // width, pairs % width, counts
+
+
+def _pairs(sizes: Codes) -> int:
+    return int((sizes * (sizes - 1) // 2).sum())
+
+
+def _codes(labels: ArrayLike) -> Codes:
+    """Labels as 0, 1, 2, ... Each missing label is a group of its own."""
+    codes = pd.factorize(pd.Series(labels))[0].astype(np.int64)
+    missing = codes < 0
+    codes[missing] = codes.max(initial=-1) + 1 + np.arange(missing.sum())
+    return codes
+
+
+def _encode(first: ArrayLike, second: ArrayLike) -> tuple[Codes, Codes]:
+    one, other = _codes(first), _codes(second)
+    if len(one) != len(other):
+        raise ValueError(f"Expected one label per line, but got {len(one)} and {len(other)}.")
+    return one, other
+
+
+def _encode_together(first: ArrayLike, second: ArrayLike) -> list[Codes]:
+    parts = [pd.Series(first), pd.Series(second)]
+    return np.split(_codes(pd.concat(parts)), [len(parts[0])])
