@@ -1,0 +1,70 @@
+"""The typed rows that each feed gives, whatever its files looked like."""
+
+import re
+
+import pyarrow as pa
+
+_TIME = pa.timestamp("s")
+
+# The key of a party that a call record leaves empty. Such a record is marked `service`.
+WITHHELD = 0
+
+SCHEMAS: dict[str, pa.Schema] = {
+    "cdr": pa.schema(
+        {
+            "caller": pa.uint64(),
+            "callee": pa.uint64(),
+            "at": _TIME,
+            "sms": pa.bool_(),
+            "seconds": pa.int32(),
+            "antenna": pa.string(),
+            "callee_antenna": pa.string(),
+            "incoming": pa.bool_(),
+            "service": pa.bool_(),
+        }
+    ),
+    "locations": pa.schema({"key": pa.uint64(), "at": _TIME, "antenna": pa.string()}),
+    # The columns that `pass_through` names follow these, as text.
+    "subscribers": pa.schema(
+        {
+            "key": pa.uint64(),
+            "line": pa.string(),
+            "account": pa.string(),
+            "activated_on": pa.date32(),
+            "address": pa.string(),
+            "machine": pa.bool_(),
+        }
+    ),
+    "bank": pa.schema(
+        {
+            "key": pa.uint64(),
+            "client": pa.string(),
+            "income_month": pa.date32(),
+            "income": pa.float64(),
+            "age": pa.float32(),
+        }
+    ),
+    "antennas": pa.schema(
+        {"antenna": pa.string(), "latitude": pa.float64(), "longitude": pa.float64()}
+    ),
+    "known_households": pa.schema({"key": pa.uint64(), "household": pa.string()}),
+    "opt_out": pa.schema({"key": pa.uint64(), "lifted": pa.bool_()}),
+    "corrections": pa.schema({"key_a": pa.uint64(), "key_b": pa.uint64(), "together": pa.bool_()}),
+}
+
+
+def schema_of(feed: str, pass_through: list[str]) -> pa.Schema:
+    """A feed's schema under the settings."""
+    extra = pass_through if feed == "subscribers" else []
+    return pa.schema([*SCHEMAS[feed], *(pa.field(name, pa.string()) for name in extra)])
+
+
+def place_name(latitude: float, longitude: float) -> str:
+    """The name of the antenna that coordinates stand for, to about a metre."""
+    return ",".join(f"{round(degrees, 5) + 0.0:.5f}" for degrees in (latitude, longitude))
+
+
+def coordinates(name: str) -> tuple[float, float] | None:
+    """The latitude and longitude in a name that `place_name` made; None for any other name."""
+    found = re.fullmatch(r"(-?\d{1,2}\.\d{5}),(-?\d{1,3}\.\d{5})", name)
+    return (float(found[1]), float(found[2])) if found else None
