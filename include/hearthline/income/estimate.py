@@ -1,0 +1,96 @@
+"""A month's income categories, with the held-out scores that say how far to trust them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hearthline.graph.places import home_antennas
+from hearthline.graph.window import Clients, Int32s, Window
+from hearthline.income import metrics, scores
+from hearthline.income.figures import Figures, draw_up
+from hearthline.income.guesses import Guesses, bayes_guesses
+from hearthline.income.labels import SMALLEST_GROUP, Labels, label
+from hearthline.income.tables import publish
+from hearthline.settings.income import IncomeSettings
+
+JUDGED_LINES = 50_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    lines: pa.Table  # category, band, p_high, p_lower, source, likely_high; in node order
+    households: pa.Table  # high_lines, category, band, p_high, source; by household code
+    evidence: pa.Table  # what `explain_income` reads; in node order
+    cut: float | None
+    bands: list[float] | None
+    scores: list[dict[str, Any]]  # scope, segment, lines, auc, calibration_error, coverage
+    thresholds: list[dict[str, float]]  # threshold, accuracy, precision, recall
+    figures: Figures
+    notes: list[str]
+
+
+def estimate(
+    window: Window, clients: Clients, household: Int32s, settings: IncomeSettings
+) -> Estimate:
+    """`household` gives each subscriber's household, as codes from 0 with no gaps."""
+    labels = label(window, clients, settings)
+    home = home_antennas(window)
+    bayes = own = bayes_guesses(window, labels, settings)
+    guesses = {"bayes": bayes}
+    # Clients that the filters drop are judged too, since the lines we predict are not filtered.
+    held = np.flatnonzero(labels.high[: len(household)] >= 0)
+    held = held[:: len(held) // JUDGED_LINES + 1]
+    evidence = {name: np.full(len(household), np.nan, np.float32) for name in EVIDENCE}
+
+    doubt = _too_few(labels, settings) or _too_weak(labels, own, held, settings)
+    trusted = replace(own, reached=own.reached & (not doubt))
+    lines, households = publish(labels, trusted, bayes, household, settings)
+    # A quantile of a handful of amounts comes too close to telling them.
+    telling = len(clients.income) < SMALLEST_GROUP or np.ptp(clients.income) == 0
+    return Estimate(
+        lines=lines,
+        households=households,
+        evidence=pa.table(evidence),
+        cut=settings.cut if telling else labels.cut,
+        bands=settings.bands if telling else labels.bands.tolist(),
+        scores=scores.by_segment(labels, own, held, scores.regions(window.antennas, home[held])),
+        thresholds=scores.by_threshold(labels, own, held),
+        figures=draw_up(window.pairs, labels, guesses, "bayes", held),
+        notes=[doubt] if doubt and len(clients.income) else [],
+    )
+
+
+EVIDENCE = ("circle", "places", "usage")
+
+
+def _too_few(labels: Labels, settings: IncomeSettings) -> str | None:
+    sizes = np.bincount(labels.high[labels.usable], minlength=2)
+    if sizes.sum() < settings.min_labels:
+        return (
+            f"Too few labels: fewer than {settings.min_labels} bank clients pass the filters, so no "
+            "income is inferred. Deliver more clients, or check income.floor and income.min_calls."
+        )
+    if sizes.min() < settings.min_labels / 5:
+        return (
+            "Too few labels on one side of the cut, so no income is inferred. "
+            "Check that income.cut is in the bank's unit."
+        )
+    return None
+
+
+def _too_weak(
+    labels: Labels, guesses: Guesses, held: NDArray, settings: IncomeSettings
+) -> str | None:
+    lines = held[guesses.reached[held]]
+    area = metrics.auc(labels.high[lines] == 1, guesses.score[lines])
+    if metrics.beats_chance(area, np.bincount(labels.high[lines]), settings.min_auc):
+        return None
+    if area is None or len(lines) < SMALLEST_GROUP:
+        return "Too few labels are linked to subscribers to test a model, so no income is inferred."
+    return (
+        f"Too little homophily: a held-out AUC of {area:.2f} on {len(lines):,} lines is too weak "
+        "to rely on, so no income is inferred."
+    )

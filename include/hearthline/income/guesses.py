@@ -1,0 +1,36 @@
+"""What a method says about lines, before any is replaced by what the bank knows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearthline.graph.window import Window
+from hearthline.income.bayes import lower_bounds, tally
+from hearthline.income.labels import BANDS, Labels
+from hearthline.settings.income import IncomeSettings
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """One entry per subscriber. None depends on that subscriber's own label."""
+
+    reached: NDArray[np.bool_]  # there is evidence; elsewhere the rest is the prior
+    score: NDArray[np.float64]  # what the category is decided on
+    p_high: NDArray[np.float64]
+    bands: NDArray[np.floating]  # a score for each band
+
+
+def bayes_guesses(window: Window, labels: Labels, settings: IncomeSettings) -> Guesses:
+    # A class is a band and a category, so that one pass over the pairs counts both.
+    classes = np.where(labels.usable, labels.band * 2 + labels.high, -1)
+    counts = tally(window.pairs, classes, BANDS * 2, settings)[: len(window.lines)]
+    counts = counts.reshape(-1, BANDS, 2)
+    categories = np.einsum("nbc->nc", counts)
+    low, high = categories.T
+    return Guesses(
+        reached=low + high > 0,
+        score=lower_bounds(categories, settings.percentile)[:, 1],
+        p_high=(high + 1) / (low + high + 2),
+        bands=lower_bounds(counts[:, :, 0] + counts[:, :, 1], settings.percentile),
+    )

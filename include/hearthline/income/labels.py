@@ -1,0 +1,78 @@
+"""From the bank's amounts to categories and bands, and whom models may learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearthline.graph.window import Clients, Window
+from hearthline.settings.income import IncomeSettings
+
+BANDS = 5
+SMALLEST_GROUP = 15  # nothing is reported about fewer people
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The arrays have one entry per node."""
+
+    income: NDArray[np.float64]  # NaN unless the bank knows the node
+    age: NDArray[np.float32]
+    high: NDArray[np.int8]  # 0 or 1; -1 unless the bank knows the node
+    band: NDArray[np.int8]  # 0 to 4; -1 likewise
+    usable: NDArray[np.bool_]  # passes the outlier filters
+    cut: float
+    bands: NDArray[np.float64]
+
+    def allowed_bands(self, high: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """For each category given, the bands that hold some income of that category."""
+        starts, ends = np.r_[-np.inf, self.bands], np.r_[self.bands, np.inf]
+        return np.array([starts < self.cut, ends > self.cut])[high.astype(np.intp)]
+
+
+def label(window: Window, clients: Clients, settings: IncomeSettings) -> Labels:
+    present = clients.node >= 0
+    income = np.full(window.nodes, np.nan)
+    age = np.full(window.nodes, np.nan, np.float32)
+    income[clients.node[present]] = clients.income[present]
+    age[clients.node[present]] = clients.age[present]
+
+    amounts = np.sort(clients.income)
+    top = amounts[-1 - int(len(amounts) * settings.drop_top)] if len(amounts) else np.inf
+    earning = income > 0 if settings.floor is None else income >= settings.floor
+    usable = earning & (income <= top) & (_voice_calls(window) >= settings.min_calls)
+
+    pool = income[usable] if usable.sum() >= settings.min_labels else amounts
+    relative = _cut_offs(pool, amounts, [0.5, 0.2, 0.4, 0.6, 0.8])
+    cut = settings.cut or float(relative[0])
+    bands = np.array(settings.bands or relative[1:])
+    unknown = np.isnan(income)
+    return Labels(
+        income=income,
+        age=age,
+        high=np.where(unknown, -1, income >= cut).astype(np.int8),
+        band=np.where(unknown, -1, np.searchsorted(bands, income, "right")).astype(np.int8),
+        usable=usable,
+        cut=cut,
+        bands=bands,
+    )
+
+
+def _voice_calls(window: Window) -> NDArray:
+    pairs = window.pairs
+    calls = (pairs.calls_ab + pairs.calls_ba).astype(np.float64)
+    return np.bincount(pairs.a, calls, window.nodes) + np.bincount(pairs.b, calls, window.nodes)
+
+
+def _cut_offs(pool: NDArray, amounts: NDArray, shares: list[float]) -> NDArray[np.float64]:
+    """Quantiles of `pool`, each halfway between two clients' amounts, so that none is revealed.
+
+    Where all earn the same there is no such point, and everyone is below the largest float.
+    """
+    distinct = np.unique(amounts)
+    gaps = (distinct[:-1] + distinct[1:]) / 2
+    gaps = gaps[(gaps > distinct[:-1]) & (gaps < distinct[1:])]
+    if not len(gaps):
+        return np.full(len(shares), np.finfo(np.float64).max)
+    below = np.searchsorted(np.sort(pool), gaps) / len(pool)
+    return gaps[[np.abs(below - share).argmin() for share in shares]]
