@@ -1,0 +1,46 @@
+"""### Withdraw a month, erase lines or apply retention
+
+- **withdraw** unpublishes the month named in the form.
+- **erase** removes people from everything stored. Airflow keeps whatever is typed into a form, so
+  the lines don't go there. First, under *Admin, Variables*, add `hearthline_secret_lines_to_erase`
+  with one line on each row. The task deletes that variable when it has erased them.
+- **retention** drops what is older than the `retention_months` setting.
+"""
+
+from datetime import timedelta
+
+from airflow.sdk import DAG, Param
+
+from hearthline_operators.maintenance import LINES_TO_ERASE, MaintenanceOperator
+
+with DAG(
+    "hearthline_maintenance",
+    description="Withdraw a month, erase lines or apply retention",
+    doc_md=__doc__,
+    tags={"hearthline"},
+    schedule=None,
+    max_active_runs=1,
+    params={
+        "action": Param(
+            type="string",
+            enum=["withdraw", "erase", "retention"],
+            title="Action",
+            description=f"To erase, first list the lines in the variable {LINES_TO_ERASE}.",
+        ),
+        "month": Param(
+            None,
+            type=["null", "string"],
+            pattern=r"^\d{4}-(0[1-9]|1[0-2])$",
+            title="Month to withdraw",
+            description="As YYYY-MM.",
+        ),
+    },
+) as dag:
+    MaintenanceOperator(
+        task_id="maintain",
+        owner="hearthline",
+        pool="hearthline",
+        retries=3,
+        retry_delay=timedelta(seconds=30),
+        execution_timeout=timedelta(hours=6),
+    )

@@ -1,0 +1,164 @@
+"""Airflow's scheduler, DAG processor and UI as child processes, all on loopback."""
+
+import json
+import os
+import secrets
+import socket
+import subprocess
+import time
+from base64 import urlsafe_b64encode
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+import psycopg
+
+from hearthline.errors import Refusal
+from hearthline.local import processes
+from hearthline.local.airflow import AIRFLOW, environment, exported, log_folder
+from hearthline.local.locks import holding, is_held
+from hearthline.local.postgres import embedded
+from hearthline.settings import Settings
+
+HOST = "127.0.0.1"
+START_PATIENCE_S = 600
+STOP_PATIENCE_S = 3
+DAGS = 2
+
+
+class Services:
+    """The processes of one Airflow. Its own tables live in the home's embedded Postgres."""
+
+    def __init__(self, settings: Settings, port: int, stack: ExitStack) -> None:
+        self.home = settings.home
+        self.port = port
+        self.url = f"http://{HOST}:{port}"
+        self.logs = log_folder(settings)
+        self.children: dict[str, subprocess.Popen[str]] = {}
+        folder = settings.home / "airflow"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if is_held(folder / "up.lock"):
+            raise Refusal(f"`hearthline up` is running already in {settings.home}. Use that one.")
+        stack.enter_context(holding(folder / "up.lock"))
+        _refuse_busy_port(port)
+        self.metadata = _metadata_database(stack.enter_context(embedded(settings.home)))
+        stack.callback(self.stop)
+        keys = _private(folder / "keys.json", "fernet", "jwt", "api")
+        self.password = _private(folder / "passwords.json", "admin")["admin"]
+        self.environment = exported(settings) | environment(
+            folder,
+            api__base_url=self.url,
+            api__host=HOST,
+            api__port=port,
+            api__secret_key=keys["api"],
+            api_auth__jwt_secret=keys["jwt"],
+            core__dags_are_paused_at_creation=False,
+            core__fernet_key=keys["fernet"],
+            core__parallelism=3,
+            core__simple_auth_manager_passwords_file=folder / "passwords.json",
+            database__sql_alchemy_conn=self.metadata.replace("://", "+psycopg://", 1),
+            logging__base_log_folder=self.logs / "tasks",
+            logging__dag_processor_child_process_log_directory=self.logs / "parsing",
+        )
+
+    def start(self) -> None:
+        self.finish("db", "migrate")
+        self.launch("api-server")
+        self.launch("dag-processor")
+        self.finish("pools", "set", "hearthline", "2", "hearthline's heavy tasks")
+        self.await_(self._api_answers)  # tasks report to the API, so it comes before the scheduler
+        self.launch("scheduler", "--skip-serve-logs")
+        self.await_(self._can_schedule)
+
+    def launch(self, *command: str, name: str = "", **extra: str) -> None:
+        name = name or command[0]
+        with (self.logs / f"{name}.log").open("w") as log:
+            self.children[name] = processes.start(
+                [*AIRFLOW, *command], env=self.environment | extra, stdout=log, stderr=log
+            )
+
+    def finish(self, *command: str) -> None:
+        self.launch(*command)
+        if self.children[command[0]].wait():
+            self._check()
+        processes.kill(self.children.pop(command[0]))
+
+    def await_(self, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + START_PATIENCE_S
+        while not ready():
+            self._check()
+            if time.monotonic() > deadline:
+                raise Refusal(f"Airflow did not get ready. Mend the fault shown in {self.logs}.")
+            time.sleep(0.3)
+
+    def watch(self) -> None:
+        """Wait until a process ends, which none should."""
+        while True:
+            self._check()
+            time.sleep(1)
+
+    def stop(self) -> None:
+        while self.children:
+            processes.kill(self.children.popitem()[1], STOP_PATIENCE_S)
+
+    def _check(self) -> None:
+        for name, child in self.children.items():
+            if child.poll() is not None:
+                raise Refusal(
+                    f"Airflow's {name} process ended. Mend the fault shown at the end of "
+                    f"{self.logs / name}.log, and start again."
+                )
+
+    def _api_answers(self) -> bool:
+        with closing(HTTPConnection(HOST, self.port, timeout=60)) as api:
+            try:
+                api.request("GET", "/api/v2/version")
+                return api.getresponse().status == 200
+            except (OSError, HTTPException):
+                return False
+
+    def _can_schedule(self) -> bool:
+        with psycopg.connect(self.metadata) as connection:
+            found = connection.execute(
+                """SELECT (SELECT count(*) FROM dag WHERE NOT is_stale) >= %s AND EXISTS (
+                       SELECT FROM job WHERE job_type = 'SchedulerJob' AND state = 'running')""",
+                [DAGS],
+            )
+            return found.fetchone() == (True,)
+
+
+@contextmanager
+def airflow_services(settings: Settings, port: int) -> Iterator[Services]:
+    with ExitStack() as stack:
+        services = Services(settings, port, stack)
+        services.start()
+        yield services
+
+
+def _refuse_busy_port(port: int) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise Refusal(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
+            "Choose another with --port."
+        ) from None
+
+
+def _metadata_database(server: str) -> str:
+    with (
+        psycopg.connect(server, autocommit=True) as connection,
+        suppress(psycopg.errors.DuplicateDatabase),
+    ):
+        connection.execute("CREATE DATABASE airflow")
+    return server.replace("/hearthline?", "/airflow?")
+
+
+def _private(path: Path, *names: str) -> dict[str, str]:
+    """Random secrets, made once and kept in a file that only this user can read."""
+    path.touch(mode=0o600)
+    if not path.stat().st_size:
+        made = {name: urlsafe_b64encode(secrets.token_bytes(32)).decode() for name in names}
+        path.write_text(json.dumps(made))
+    return json.loads(path.read_text())

@@ -1,0 +1,114 @@
+"""The operators of a month. Each calls the function of `hearthline.steps` named like its task."""
+
+from contextlib import suppress
+from typing import Any
+
+from airflow.sdk import Asset, BaseOperator, BaseSensorOperator, Context
+from airflow.sdk.exceptions import AirflowFailException, DagRunTriggerException
+
+from hearthline.errors import Refusal
+from hearthline_operators.base import as_task, call, form, month_of
+from hearthline_operators.links import DataDocsLink, ReportLink
+
+PUBLISHED = Asset("hearthline_analytics")
+
+
+class WaitForExtractsSensor(BaseSensorOperator):
+    """A scheduled run waits for its delivery. Any other was asked for now, and goes straight on."""
+
+    def poke(self, context: Context) -> bool:
+        with as_task(context):
+            return context["dag_run"].run_type != "scheduled" or call(
+                "wait_for_extracts:has_arrived", month_of(context)
+            )
+
+
+class OpenMonthOperator(BaseOperator):
+    """Start a build, and return its batches of files."""
+
+    def execute(self, context: Context) -> list[int]:
+        asked = form(context)
+        with as_task(context):
+            opened = call(
+                "open_month:open_month",
+                month_of(context),
+                bool(asked.get("woken")),
+                asked["accept"] or [],
+                asked["reason"] or "",
+            )
+        context["ti"].xcom_push("build", opened.build)
+        context["ti"].xcom_push("shards", opened.shards)
+        return opened.batches
+
+
+class ListShardsOperator(BaseOperator):
+    """Airflow maps only over what a task returns, and `open_month` returns the batches."""
+
+    def execute(self, context: Context) -> list[int]:
+        with as_task(context):
+            return context["ti"].xcom_pull(task_ids="open_month", key="shards")
+
+
+class StepOperator(BaseOperator):
+    """Work on the run's build, or on one `part` of it: a batch or a shard."""
+
+    def __init__(self, *, part: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.part = part
+
+    def execute(self, context: Context) -> None:
+        parts = [] if self.part is None else [self.part]
+        with as_task(context):
+            call(f"{self.task_id}:{self.task_id}", _build(context), *parts)
+
+
+class ValidateOperator(StepOperator):
+    operator_extra_links = (DataDocsLink(),)
+
+
+class ReportOperator(StepOperator):
+    operator_extra_links = (ReportLink(), DataDocsLink())
+
+
+class PublishOperator(ReportOperator):
+    def execute(self, context: Context) -> None:
+        super().execute(context)
+        context["outlet_events"][PUBLISHED].extra = {"month": f"{month_of(context):%Y-%m}"}
+
+
+class WakeNextMonthOperator(BaseOperator):
+    """Start a run for the earliest month that was waiting for this one, or is stale."""
+
+    def execute(self, context: Context) -> None:
+        with as_task(context):
+            wake = call("wake_next_month:next_wake")
+        if wake:
+            raise DagRunTriggerException(
+                trigger_dag_id=self.dag_id,
+                dag_run_id=f"woken__{wake.month:%Y-%m}__{wake.token}",
+                conf={"month": f"{wake.month:%Y-%m}", "woken": True},
+                reset_dag_run=False,
+                skip_when_already_exists=True,
+                wait_for_completion=False,
+                allowed_states=[],
+                failed_states=[],
+                poke_interval=0,
+                deferrable=False,
+            )
+
+
+def record_failure(context: Context) -> None:
+    """Mark the build and alert, after a task's last try. A killed task has no exception."""
+    month = None
+    with suppress(Refusal):
+        month = month_of(context)
+    error = context.get("exception")
+    if isinstance(error, AirflowFailException):
+        error = Refusal(str(error))
+    elif isinstance(error, Exception):
+        error = error.__context__ or error
+    call("outcome:record_failure", month, _build(context), context["ti"].task_id, error)
+
+
+def _build(context: Context) -> int | None:
+    return context["ti"].xcom_pull(task_ids="open_month", key="build")
