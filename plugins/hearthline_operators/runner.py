@@ -23,11 +23,14 @@ log = logging.getLogger("hearthline")
 
 class Runner:
     def __init__(self, terminal: TextIO) -> None:
+        from hearthline_operators import shortcuts  # Airflow, once its output is diverted
+
         self.settings = load_settings()
         self.dag = resolve_name("hearthline_dags.monthly:dag")
         for task in self.dag.tasks:
             task.retry_delay = timedelta(seconds=1)
-        _serve_one_api_version()
+        shortcuts.serve_one_api_version()
+        shortcuts.spread_endings_at_once(self.dag)
         self.refusal = ""
         self.terminal = terminal
         progress = logging.StreamHandler(terminal)
@@ -74,14 +77,6 @@ class Runner:
             self.refusal = record.getMessage()
             return False
         return True
-
-
-def _serve_one_api_version() -> None:
-    """Airflow builds its task API for every past client, which takes three seconds."""
-    from airflow.api_fastapi.execution_api import versions
-    from cadwyn import HeadVersion, Version, VersionBundle
-
-    versions.bundle = VersionBundle(HeadVersion(), Version(versions.bundle.versions[0].value))
 
 
 def main() -> None:
