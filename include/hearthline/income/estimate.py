@@ -1,6 +1,7 @@
 """A month's income categories, with the held-out scores that say how far to trust them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,11 @@ from hearthline.income import metrics, scores
 from hearthline.income.figures import Figures, draw_up
 from hearthline.income.guesses import Guesses, bayes_guesses
 from hearthline.income.labels import SMALLEST_GROUP, Labels, label
+from hearthline.income.describe import describe
+from hearthline.income.explain import gather_evidence
+from hearthline.income.learned import as_guesses, draws, predict
+from hearthline.income.network import Floats
+from hearthline.income.stack import out_of_fold
 from hearthline.income.tables import publish
 from hearthline.settings.income import IncomeSettings
 
@@ -40,12 +46,28 @@ def estimate(
     home = home_antennas(window)
     bayes = own = bayes_guesses(window, labels, settings)
     guesses = {"bayes": bayes}
+    leans: dict[str, Floats] = {}
     # Clients that the filters drop are judged too, since the lines we predict are not filtered.
-    held = np.flatnonzero(labels.high[: len(household)] >= 0)
-    held = held[:: len(held) // JUDGED_LINES + 1]
-    evidence = {name: np.full(len(household), np.nan, np.float32) for name in EVIDENCE}
+    banked = labels.high[: len(household)] >= 0
+    held = np.flatnonzero(banked)
 
-    doubt = _too_few(labels, settings) or _too_weak(labels, own, held, settings)
+    doubt = _too_few(labels, len(household), settings)
+    if settings.method == "learned" and not doubt:
+        network, draw = describe(window, household, home), draws(window, household, banked)
+        rows, held = out_of_fold(
+            partial(predict, network, labels, draw),
+            np.flatnonzero(labels.usable),
+            draw,
+            np.pad(banked, (0, window.nodes - len(banked))),
+            everyone=settings.hide_clients,
+        )
+        own, leans = as_guesses(rows, network, len(household))
+        guesses["learned"] = own
+    elif settings.method == "learned":
+        held = held[:0]
+    held = held[:: len(held) // JUDGED_LINES + 1]
+
+    doubt = doubt or _too_weak(labels, own, held, settings)
     trusted = replace(own, reached=own.reached & (not doubt))
     lines, households = publish(labels, trusted, bayes, household, settings)
     # A quantile of a handful of amounts comes too close to telling them.
@@ -53,25 +75,22 @@ def estimate(
     return Estimate(
         lines=lines,
         households=households,
-        evidence=pa.table(evidence),
+        evidence=gather_evidence(window, labels, household, home, leans, settings.hide_clients),
         cut=settings.cut if telling else labels.cut,
         bands=settings.bands if telling else labels.bands.tolist(),
         scores=scores.by_segment(labels, own, held, scores.regions(window.antennas, home[held])),
         thresholds=scores.by_threshold(labels, own, held),
-        figures=draw_up(window.pairs, labels, guesses, "bayes", held),
+        figures=draw_up(window.pairs, labels, guesses, own, settings.method, held),
         notes=[doubt] if doubt and len(clients.income) else [],
     )
 
 
-EVIDENCE = ("circle", "places", "usage")
-
-
-def _too_few(labels: Labels, settings: IncomeSettings) -> str | None:
-    sizes = np.bincount(labels.high[labels.usable], minlength=2)
+def _too_few(labels: Labels, lines: int, settings: IncomeSettings) -> str | None:
+    sizes = np.bincount(labels.high[:lines][labels.usable[:lines]], minlength=2)
     if sizes.sum() < settings.min_labels:
         return (
-            f"Too few labels: fewer than {settings.min_labels} bank clients pass the filters, so no "
-            "income is inferred. Deliver more clients, or check income.floor and income.min_calls."
+            f"Too few labels: fewer than {settings.min_labels} subscribers are bank clients who "
+            "pass the filters, so no income is inferred. Check income.floor and income.min_calls."
         )
     if sizes.min() < settings.min_labels / 5:
         return (

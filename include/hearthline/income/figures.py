@@ -58,10 +58,15 @@ class Figures(TypedDict):
 
 
 def draw_up(
-    pairs: Pairs, labels: Labels, guesses: dict[str, Guesses], method: str, held: NDArray
+    pairs: Pairs,
+    labels: Labels,
+    guesses: dict[str, Guesses],
+    own: Guesses,
+    method: str,
+    held: NDArray,
 ) -> Figures:
-    """`guesses` are by method, and `held` lists the bank's subscribers to judge them on."""
-    own, bayes = guesses[method], guesses["bayes"]
+    """`guesses` are by method, `own` the month's, and `held` the subscribers to judge them on."""
+    bayes = guesses["bayes"]
     judged, by_bayes = _enough(held[own.reached[held]]), _enough(held[bayes.reached[held]])
     high = labels.high == 1
     caller, callee, calls = _labelled_links(pairs, labels.usable)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.window import Clients, Window
+from hearthline.income.network import at_ends
 from hearthline.settings.income import IncomeSettings
 
 BANDS = 5
@@ -40,7 +41,9 @@ def label(window: Window, clients: Clients, settings: IncomeSettings) -> Labels:
     amounts = np.sort(clients.income)
     top = amounts[-1 - int(len(amounts) * settings.drop_top)] if len(amounts) else np.inf
     earning = income > 0 if settings.floor is None else income >= settings.floor
-    usable = earning & (income <= top) & (_voice_calls(window) >= settings.min_calls)
+    pairs = window.pairs
+    calls = at_ends(pairs.a, pairs.b, window.nodes, pairs.calls_ab + pairs.calls_ba)
+    usable = earning & (income <= top) & (calls >= settings.min_calls)
 
     pool = income[usable] if usable.sum() >= settings.min_labels else amounts
     relative = _cut_offs(pool, amounts, [0.5, 0.2, 0.4, 0.6, 0.8])
@@ -56,12 +59,6 @@ def label(window: Window, clients: Clients, settings: IncomeSettings) -> Labels:
         cut=cut,
         bands=bands,
     )
-
-
-def _voice_calls(window: Window) -> NDArray:
-    pairs = window.pairs
-    calls = (pairs.calls_ab + pairs.calls_ba).astype(np.float64)
-    return np.bincount(pairs.a, calls, window.nodes) + np.bincount(pairs.b, calls, window.nodes)
 
 
 def _cut_offs(pool: NDArray, amounts: NDArray, shares: list[float]) -> NDArray[np.float64]:
