@@ -24,6 +24,7 @@ x-airflow: &airflow
     HEARTHLINE_INBOX: /inbox
     HEARTHLINE_HASH_KEY:
     HEARTHLINE_ALERTS__URLS:
+    HEARTHLINE_ALERTS__BASE_URL: ${BASE_URL:-http://127.0.0.1:8080}
   volumes:
     - ${INBOX:?Set INBOX in .env}:/inbox:ro
     - ${SETTINGS:-/dev/null}:/opt/hearthline/hearthline.toml:ro

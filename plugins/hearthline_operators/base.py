@@ -31,6 +31,10 @@ def month_of(context: Context) -> date:
     raise Refusal("This run names no month. Trigger it again with a month, for example 2026-01.")
 
 
+def build_of(context: Context) -> int | None:
+    return context["ti"].xcom_pull(task_ids="open_month", key="build")
+
+
 def call(step: str, *arguments: Any) -> Any:
     """Call `module:function` of `hearthline.steps`, imported only now so that parsing is cheap."""
     from hearthline_operators.secrets import airflow_settings

@@ -4,10 +4,15 @@ from contextlib import suppress
 from typing import Any
 
 from airflow.sdk import Asset, BaseOperator, BaseSensorOperator, Context
-from airflow.sdk.exceptions import AirflowFailException, DagRunTriggerException
+from airflow.sdk.exceptions import (
+    AirflowFailException,
+    AirflowSensorTimeout,
+    AirflowSkipException,
+    DagRunTriggerException,
+)
 
 from hearthline.errors import Refusal
-from hearthline_operators.base import as_task, call, form, month_of
+from hearthline_operators.base import as_task, build_of, call, form, month_of
 from hearthline_operators.links import DataDocsLink, ReportLink
 
 PUBLISHED = Asset("hearthline_analytics")
@@ -15,6 +20,13 @@ PUBLISHED = Asset("hearthline_analytics")
 
 class WaitForExtractsSensor(BaseSensorOperator):
     """A scheduled run waits for its delivery. Any other was asked for now, and goes straight on."""
+
+    def execute(self, context: Context) -> None:
+        try:
+            super().execute(context)
+        except AirflowSensorTimeout:
+            # If the month was due, the alert went out long ago.
+            raise AirflowSkipException("Nothing came. Trigger the month when it does.") from None
 
     def poke(self, context: Context) -> bool:
         with as_task(context):
@@ -59,7 +71,7 @@ class StepOperator(BaseOperator):
     def execute(self, context: Context) -> None:
         parts = [] if self.part is None else [self.part]
         with as_task(context):
-            call(f"{self.task_id}:{self.task_id}", _build(context), *parts)
+            call(f"{self.task_id}:{self.task_id}", build_of(context), *parts)
 
 
 class ValidateOperator(StepOperator):
@@ -107,8 +119,4 @@ def record_failure(context: Context) -> None:
         error = Refusal(str(error))
     elif isinstance(error, Exception):
         error = error.__context__ or error
-    call("outcome:record_failure", month, _build(context), context["ti"].task_id, error)
-
-
-def _build(context: Context) -> int | None:
-    return context["ti"].xcom_pull(task_ids="open_month", key="build")
+    call("outcome:record_failure", month, build_of(context), context["ti"].task_id, error)

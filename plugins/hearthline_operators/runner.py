@@ -1,7 +1,7 @@
 """The child process of `hearthline run`: executes the monthly DAG with no scheduler.
 
 Progress goes to standard output, and Airflow's chatter to standard error. If a month ends up
-unpublished, the cause and remedy go to the file that the request names.
+unpublished, the cause and remedy go to a file in the parent's folder.
 """
 
 import gc
@@ -9,12 +9,14 @@ import json
 import logging
 import os
 import sys
+import traceback
 from datetime import date, timedelta
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TextIO
 
 from hearthline.errors import Refusal
+from hearthline.local.run import UNDER_WAY, VERDICT
 from hearthline.months import parse_month
 from hearthline.settings import load_settings
 
@@ -22,17 +24,20 @@ log = logging.getLogger("hearthline")
 
 
 class Runner:
-    def __init__(self, terminal: TextIO) -> None:
+    def __init__(self, terminal: TextIO, folder: Path, chatter: str) -> None:
         from hearthline_operators import shortcuts  # Airflow, once its output is diverted
 
         self.settings = load_settings()
         self.dag = resolve_name("hearthline_dags.monthly:dag")
         for task in self.dag.tasks:
             task.retry_delay = timedelta(seconds=1)
+            task.on_execute_callback = [self._note_task]
         shortcuts.serve_one_api_version()
         shortcuts.spread_endings_at_once(self.dag)
         self.refusal = ""
         self.terminal = terminal
+        self.under_way = folder / UNDER_WAY
+        self.chatter = chatter
         progress = logging.StreamHandler(terminal)
         progress.setFormatter(logging.Formatter("  %(message)s"))
         progress.addFilter(self._hold_back_refusals)
@@ -62,6 +67,7 @@ class Runner:
         self.refusal = ""
         # Airflow holds back a logical date in the future, so the month goes in the form.
         run = self.dag.test(run_conf={"month": f"{month:%Y-%m}", **form})
+        self.under_way.unlink(missing_ok=True)
         if run.state == "success":
             return None
         return self.refusal or self._fault(month)
@@ -69,7 +75,17 @@ class Runner:
     def _fault(self, month: date) -> str:
         from hearthline.steps.outcome import unpublished
 
-        return unpublished(self.settings, month) or f"A task of {month:%Y-%m} failed. Run it again."
+        cause = unpublished(self.settings, month) or "A task failed. Run the month again."
+        return f"{month:%Y-%m}: {cause} The tasks' log is {self.chatter}."
+
+    def _note_task(self, context: Any) -> None:
+        """Tell the parent what to mark as failed if this process is killed."""
+        from hearthline_operators.base import build_of, month_of
+
+        if build := build_of(context):
+            draft = self.under_way.with_suffix(".draft")
+            draft.write_text(json.dumps([str(month_of(context)), build, context["ti"].task_id]))
+            draft.replace(self.under_way)
 
     def _hold_back_refusals(self, record: logging.LogRecord) -> bool:
         """A refusal is shown once, as the last lines."""
@@ -80,20 +96,21 @@ class Runner:
 
 
 def main() -> None:
-    request = json.loads(sys.argv[1])
+    folder, request = Path(sys.argv[1]), json.loads(sys.argv[2])
     terminal = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1, errors="replace")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     gc.set_threshold(100_000)  # imports make millions of objects, and next to no garbage
     try:
-        runner = Runner(terminal)
+        runner = Runner(terminal, folder, request["log"])
         causes = runner.run([parse_month(month) for month in request["months"]], request["form"])
     except Refusal as refusal:
         causes = [str(refusal)]
     except Exception as error:
         from hearthline.steps.outcome import describe
 
-        causes = [describe(error)]
-    Path(request["verdict"]).write_text("\n".join(causes))
+        traceback.print_tb(error.__traceback__)
+        causes = [f"{describe(error)} The log is {request['log']}."]
+    (folder / VERDICT).write_text("\n".join(causes))
     sys.stdout.flush()
     os._exit(1 if causes else 0)  # tearing down these libraries takes a second
 

@@ -25,6 +25,7 @@ def run(
     from hearthline.local.processes import interrupt_on_termination
     from hearthline.local.run import run_months
     from hearthline.settings import load_settings
+    from hearthline.warehouse.connection import connect
 
     months = month_range(parse_month(first), parse_month(last or first))
     if not months:
@@ -41,6 +42,8 @@ def run(
     interrupt_on_termination()
     try:
         with warehouse(settings) as connected:
+            with connect(connected):  # refuse a database that is unreachable, before Airflow starts
+                pass
             run_months(connected, months, accept or [], reason)
     except KeyboardInterrupt:
         raise Refusal("Stopped. No month is half published; run the same command again.") from None

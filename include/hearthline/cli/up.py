@@ -18,10 +18,13 @@ def up(
     from hearthline.local.processes import interrupt_on_termination
     from hearthline.local.services import airflow_services
     from hearthline.settings import load_settings
+    from hearthline.warehouse.connection import connect
 
     interrupt_on_termination()
     with suppress(KeyboardInterrupt), warehouse(load_settings()) as settings:
-        print("Starting Airflow, which takes about half a minute.", flush=True)
+        with connect(settings):  # refuse a database that is unreachable, before Airflow starts
+            pass
+        print("Starting Airflow, which takes about 20 seconds.", flush=True)
         with airflow_services(settings, port) as services:
             print(
                 f"Airflow is at {services.url}\n"

@@ -12,33 +12,46 @@ from hearthline.local import processes
 from hearthline.local.airflow import PYTHON, environment, exported, log_folder, metadata_template
 from hearthline.settings import Settings
 
+# The files in which the child leaves its last words, and the task that it is running.
+VERDICT = "verdict"
+UNDER_WAY = "under-way"
+
 
 def run_months(settings: Settings, months: list[date], accept: list[str], reason: str) -> None:
     """Return if all the months end up published, and refuse with the cause otherwise."""
     log = log_folder(settings) / f"run-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.log"
-    with TemporaryDirectory(prefix="hearthline-") as folder, log.open("w") as chatter:
+    request = {
+        "months": [f"{month:%Y-%m}" for month in months],
+        "form": {"accept": accept, "reason": reason},
+        "log": str(log),
+    }
+    with TemporaryDirectory(prefix="hearthline-") as name, log.open("w") as chatter:
+        folder = Path(name)
         shutil.copy(metadata_template(), folder)
-        verdict_file = Path(folder) / "verdict"
-        verdict_file.touch()
-        request = {
-            "verdict": str(verdict_file),
-            "months": [f"{month:%Y-%m}" for month in months],
-            "form": {"accept": accept, "reason": reason},
-        }
         # Airflow swallows SIGTERM and turns Ctrl-C into a retry, so it runs apart, to be killed.
         child = processes.start(
-            [*PYTHON, "hearthline_operators.runner", json.dumps(request)],
-            env=environment(Path(folder)) | exported(settings),
+            [*PYTHON, "hearthline_operators.runner", name, json.dumps(request)],
+            env=environment(folder) | exported(settings),
             stderr=chatter,
         )
         try:
-            status = child.wait()
+            if child.wait() == 0:
+                return
+            ending = f"The run was killed, perhaps for lack of memory; see the end of {log}."
+        except KeyboardInterrupt:
+            ending = "The run was stopped."
         finally:
             processes.kill(child)
-        verdict = verdict_file.read_text()
-    if status:
-        raise Refusal(
-            verdict
-            or f"The run was cut short (status {status}), perhaps for lack of memory. No month is "
-            f"half published. Look at the end of {log}, and run the same command again."
-        )
+        if (folder / VERDICT).exists():
+            raise Refusal((folder / VERDICT).read_text())
+        _record_cut(settings, folder / UNDER_WAY)
+        raise Refusal(f"{ending} No month is half published. Run the same command again.")
+
+
+def _record_cut(settings: Settings, under_way: Path) -> None:
+    """Or the month would be shown as running, and later months would wait for it."""
+    from hearthline.steps.outcome import record_failure
+
+    if under_way.exists():
+        month, build, task = json.loads(under_way.read_text())
+        record_failure(settings, date.fromisoformat(month), build, task, None)

@@ -9,6 +9,7 @@ import time
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import UTC, datetime
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
@@ -31,7 +32,7 @@ class Services:
     """The processes of one Airflow. Its own tables live in the home's embedded Postgres."""
 
     def __init__(self, settings: Settings, port: int, stack: ExitStack) -> None:
-        self.home = settings.home
+        self.started = datetime.now(UTC)
         self.port = port
         self.url = f"http://{HOST}:{port}"
         self.logs = log_folder(settings)
@@ -46,12 +47,14 @@ class Services:
         stack.callback(self.stop)
         keys = _private(folder / "keys.json", "fernet", "jwt", "api")
         self.password = _private(folder / "passwords.json", "admin")["admin"]
-        self.environment = exported(settings) | environment(
+        links = settings.alerts.model_dump(exclude_unset=True).get("base_url", self.url)
+        self.environment = environment(
             folder,
             api__base_url=self.url,
             api__host=HOST,
             api__port=port,
             api__secret_key=keys["api"],
+            api_auth__jwt_algorithm="HS256",
             api_auth__jwt_secret=keys["jwt"],
             core__dags_are_paused_at_creation=False,
             core__fernet_key=keys["fernet"],
@@ -60,7 +63,9 @@ class Services:
             database__sql_alchemy_conn=self.metadata.replace("://", "+psycopg://", 1),
             logging__base_log_folder=self.logs / "tasks",
             logging__dag_processor_child_process_log_directory=self.logs / "parsing",
+            scheduler__task_instance_heartbeat_timeout=120,
         )
+        self.environment |= exported(settings) | {"HEARTHLINE_ALERTS__BASE_URL": links}
 
     def start(self) -> None:
         self.finish("db", "migrate")
@@ -121,9 +126,10 @@ class Services:
     def _can_schedule(self) -> bool:
         with psycopg.connect(self.metadata) as connection:
             found = connection.execute(
-                """SELECT (SELECT count(*) FROM dag WHERE NOT is_stale) >= %s AND EXISTS (
-                       SELECT FROM job WHERE job_type = 'SchedulerJob' AND state = 'running')""",
-                [DAGS],
+                """SELECT count(*) = %(dags)s AND EXISTS (
+                       SELECT FROM job WHERE job_type = 'SchedulerJob' AND start_date > %(since)s)
+                   FROM dag WHERE last_parsed_time > %(since)s""",
+                {"dags": DAGS, "since": self.started},
             )
             return found.fetchone() == (True,)
 
