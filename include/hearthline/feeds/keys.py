@@ -3,6 +3,9 @@
 import numba
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from hearthline.feeds.texts import lengths, matching, text_buffers
 
 _MIX = np.uint64(0xC6A4A7935BD1E995)
 _SHIFT = np.uint64(47)
@@ -11,30 +14,18 @@ _SHIFT = np.uint64(47)
 def line_keys(lines: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """MurmurHash64A, with seed 0, of each line's UTF-8. Keys are stored, so this never changes.
 
-    The empty text has key 0, and so has a null.
+    A hexadecimal digest is the same line in either letter case. Null and empty text have key 0.
     """
     keys = np.zeros(len(lines), np.uint64)
     start = 0
     for chunk in lines.chunks if isinstance(lines, pa.ChunkedArray) else [lines]:
-        if len(chunk):
-            _murmur(*text_buffers(chunk), keys[start : start + len(chunk)])
-        start += len(chunk)
+        texts = chunk.cast(pa.string())
+        texts = texts.fill_null("") if texts.null_count else texts
+        if not (lowered := pc.ascii_lower(texts)).equals(texts):
+            texts = pc.if_else(matching(lowered, "[0-9a-f]+", lengths(texts) >= 16), lowered, texts)
+        _murmur(*text_buffers(texts), keys[start : start + len(texts)])
+        start += len(texts)
     return keys
-
-
-def text_buffers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """A text array's offsets and bytes, for compiled loops. A null is the empty text."""
-    texts = texts.cast(pa.string())
-    if texts.null_count:
-        texts = texts.fill_null("")
-    _, offsets, data = texts.buffers()
-    arrays = (
-        np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset),
-        np.frombuffer(data or b"", np.uint8),
-    )
-    for array in arrays:
-        array.flags.writeable = False  # so that one compiled version serves every buffer
-    return arrays
 
 
 @numba.njit(cache=True, nogil=True)

@@ -3,10 +3,11 @@
 import re
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 _TIME = pa.timestamp("s")
 
-# The key of a party that a call record leaves empty. Such a record is marked `service`.
+# The key of a party who withheld their number. Such a record is marked `service`.
 WITHHELD = 0
 
 SCHEMAS: dict[str, pa.Schema] = {
@@ -59,12 +60,17 @@ def schema_of(feed: str, pass_through: list[str]) -> pa.Schema:
     return pa.schema([*SCHEMAS[feed], *(pa.field(name, pa.string()) for name in extra)])
 
 
-def place_name(latitude: float, longitude: float) -> str:
-    """The name of the antenna that coordinates stand for, to about a metre."""
-    return ",".join(f"{round(degrees, 5) + 0.0:.5f}" for degrees in (latitude, longitude))
+def place_names(latitudes: pa.Array, longitudes: pa.Array) -> pa.Array:
+    """The names of the antennas that coordinates stand for, to about a metre."""
+    coded = (degrees.dictionary_encode() for degrees in (latitudes, longitudes))
+    texts = (
+        each.dictionary.cast(pa.decimal128(8, 5)).cast(pa.string()).take(each.indices)
+        for each in coded
+    )
+    return pc.binary_join_element_wise(*texts, ",")
 
 
 def coordinates(name: str) -> tuple[float, float] | None:
-    """The latitude and longitude in a name that `place_name` made; None for any other name."""
+    """The latitude and longitude in a name that `place_names` made; None for any other name."""
     found = re.fullmatch(r"(-?\d{1,2}\.\d{5}),(-?\d{1,3}\.\d{5})", name)
     return (float(found[1]), float(found[2])) if found else None

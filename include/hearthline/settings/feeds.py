@@ -1,18 +1,138 @@
 """How extracts are found and read."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
 from hearthline.settings.section import Section
 
 Identifiers = Literal["hashed", "opaque", "phone"]
+Feed = Literal[
+    "cdr",
+    "subscribers",
+    "bank",
+    "locations",
+    "antennas",
+    "known_households",
+    "opt_out",
+    "corrections",
+]
+
+# Columns of analytics.household_members and of the subscribers' rows, and what stays out of them.
+_TAKEN = {
+    *("month", "line", "household_id", "is_head", "confidence", "account", "activated_on"),
+    *("key", "address", "machine", "line_type", "build", "build_id", "income", "age"),
+}
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("no such time zone; use a name like America/Mexico_City") from None
+    return name
+
+
+def _region(code: str) -> str:
+    from phonenumbers import SUPPORTED_REGIONS
+
+    if code.upper() not in SUPPORTED_REGIONS:
+        raise ValueError("no such region; use a two-letter country code like MX")
+    return code.upper()
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError("no such encoding; use a name like cp1252 or utf-16") from None
+    return name
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
+Region = Annotated[str, AfterValidator(_region)]
+Texts = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class FeedOptions(Section):
+    """How a feed's files are written. What is unset is worked out, or comes from the top level."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    identifiers: Identifiers | None = None
+    phone_region: Region | None = None
+    not_phone_numbers: list[str] = Field(default_factory=list)
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    delimiter: str | None = Field(None, pattern=r"^[\t\x01\x1f !#-~]$")
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["day_first", "month_first"] | None = None
+    time_format: str | None = None
+    times_in: Zone | None = None
+    month_only: bool | None = None
+
+
+class Layout(FeedOptions):
+    """Which files hold a feed, and what their columns and values mean."""
+
+    feed: Feed | None = None
+    files: Texts | None = None
+    header: Texts | None = None
+    columns: dict[str, Texts] = Field(default_factory=dict)
+    optional: list[str] = Field(default_factory=list)
+    constants: dict[str, str] = Field(default_factory=dict)
+    values: dict[str, dict[str, str]] = Field(default_factory=dict)
+    keep: dict[str, Texts] = Field(default_factory=dict)
+    skip: dict[str, Texts] = Field(default_factory=dict)
+    owner: re.Pattern[str] | None = None
+    owners_are_subscribers: bool = False
 
 
 class ReadingSettings(Section):
     """The top-level settings that decide which rows a file gives. `Settings` extends them."""
 
-    timezone: str | None = None
+    timezone: Zone | None = None
     identifiers: Identifiers = "hashed"
     hash_key: SecretStr | None = None
-    pass_through: list[str] = []
+    phone_region: Region | None = None
+    pass_through: list[str] = Field(default_factory=list)
+    ignore_files: list[str] = Field(default_factory=list)
+    settle_seconds: float = Field(1, ge=0, le=600)
+    feeds: dict[Feed, FeedOptions] = Field(default_factory=dict)
+    layouts: dict[str, Layout] = Field(default_factory=dict)
+
+    @property
+    def hashes_numbers(self) -> bool:
+        """Whether any feed sends phone numbers."""
+        options = [*self.feeds.values(), *self.layouts.values()]
+        return "phone" in [self.identifiers, *(each.identifiers for each in options)]
+
+    @field_validator("pass_through")
+    @classmethod
+    def _safe_columns(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if not re.fullmatch(r"[a-z][a-z0-9_]{0,62}", name):
+                raise ValueError(f"write {name!r} in lower-case letters, digits and underscores")
+            if name in _TAKEN or names.count(name) > 1:
+                raise ValueError(f"the name {name!r} is taken; map the column to another name")
+        return names
+
+    @model_validator(mode="after")
+    def _numbers_need_a_key(self) -> Self:
+        if self.hashes_numbers and not self.hash_key:
+            raise ValueError("hash_key (HEARTHLINE_HASH_KEY): identifiers = phone needs a key")
+        return self

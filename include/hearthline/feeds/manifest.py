@@ -1,0 +1,80 @@
+"""A delivery's optional list of its files, with their row counts, sizes and checksums."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from hearthline.errors import Refusal
+from hearthline.feeds.layouts import plain
+from hearthline.feeds.sources import reading
+from hearthline.feeds.table import read_table
+
+_SPELLINGS = {
+    "file": ["file", "name", "filename", "path"],
+    "rows": ["rows", "row_count", "records", "record_count", "count"],
+    "size": ["bytes", "size", "size_bytes"],
+    "sha256": ["sha256", "checksum"],
+}
+
+
+class Promise(BaseModel):
+    """What the manifest says of one file."""
+
+    file: str
+    rows: int | None = None
+    size: int | None = None
+    sha256: str | None = None
+
+    def broken_by(self, size: int, checksum: str) -> str | None:
+        if self.size not in (None, size):
+            return f"has {size:,} bytes where the manifest says {self.size:,}"
+        if self.sha256 and self.sha256.lower().removeprefix("sha256:") != checksum:
+            return "has another SHA-256 than the manifest says"
+        return None
+
+
+def is_manifest(name: str) -> bool:
+    return bool(re.fullmatch(r"_?manifest[^/]*\.(csv|tsv|xlsx|json)|sha256sums", name.lower()))
+
+
+def read_manifest(path: Path) -> dict[str, Promise]:
+    """The promises by file name."""
+    try:
+        promises = [Promise(**_respelled(entry)) for entry in _entries(path)]
+    except (ValidationError, AttributeError, TypeError):
+        raise Refusal(
+            f"Cannot read {path.name}. Give each file's name as `file`, "
+            "and any of `rows` and `bytes` as whole numbers and `sha256` as text."
+        ) from None
+    return {promise.file.replace("\\", "/").removeprefix("./"): promise for promise in promises}
+
+
+def _entries(path: Path) -> list[dict[str, Any]]:
+    if path.suffix.lower() not in (".json", ""):
+        return read_table(path, [], [n for names in _SPELLINGS.values() for n in names]).to_pylist()
+    with reading(path.name):
+        text = path.read_text(encoding="utf-8-sig")
+        if not path.suffix:
+            lines = re.findall(r"^(\w+) [ *](.+)$", text, re.MULTILINE)
+            return [{"file": name, "sha256": checksum} for checksum, name in lines]
+        content = json.loads(text)
+    files = content.get("files", content) if isinstance(content, dict) else content
+    if isinstance(files, list):
+        return [entry if isinstance(entry, dict) else {"file": entry} for entry in files]
+    return [
+        {"file": name} | (facts if isinstance(facts, dict) else {"rows": facts})
+        for name, facts in files.items()
+    ]
+
+
+def _respelled(entry: dict[str, Any]) -> dict[str, Any]:
+    given = {plain(name): value for name, value in entry.items() if value is not None}
+    return {
+        fact: given[plain(name)]
+        for fact, names in _SPELLINGS.items()
+        for name in reversed(names)
+        if plain(name) in given
+    }

@@ -1,0 +1,41 @@
+"""Any small table as text, with the feeds' tolerance for how files are saved."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hearthline.errors import Refusal
+from hearthline.feeds import sources
+from hearthline.feeds.blocks import CutShort
+from hearthline.feeds.layouts import Misfit, fit
+from hearthline.feeds.texts import tidy
+from hearthline.settings.feeds import Layout
+
+
+def read_table(path: Path, required: list[str], optional: list[str]) -> pa.Table:
+    """The required columns and those of the optional that the file has. Empty cells are null."""
+    layout = Layout()
+    try:
+        with sources.reading(str(path)):
+            shape = fit(sources.heads(path, layout), layout, required, optional)
+            blocks = [work() for work in sources.blocks(path, shape, layout)]
+            columns = {
+                name: pa.chunked_array([tidy(block.cells[at]) for block in blocks], pa.string())
+                for name, (at,) in shape.fields.items()
+            }
+    except Misfit as misfit:
+        raise Refusal(
+            f"{path} {misfit}. Its header needs {', '.join(required or optional)}."
+        ) from None
+    except CutShort:
+        raise Refusal(f"{path} is cut short. Save or copy it again.") from None
+    above = shape.lines_above
+    for block in blocks:
+        for line, reason in block.broken:
+            raise Refusal(f"Line {above + line} of {path} {reason}. Mend or remove it.")
+        above += block.span
+    for name, cells in columns.items():
+        if pc.any(pc.match_substring(cells, "\ufffd")).as_py():
+            raise Refusal(f"The column {name} of {path} is not UTF-8. Save the file as UTF-8.")
+    return pa.table(columns)
