@@ -1,4 +1,4 @@
-"""The two ways in which a month's work ends early."""
+"""The ways in which a month's work ends early."""
 
 
 class Refusal(Exception):
@@ -11,3 +11,7 @@ class Refusal(Exception):
 
 class NothingToDo(Exception):
     """The run ends here without a fault: its month waits its turn or is published already."""
+
+
+class Unreachable(Exception):
+    """The warehouse does not answer, which may pass. Its message is as safe as a refusal's."""

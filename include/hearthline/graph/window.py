@@ -87,3 +87,12 @@ class Window:
     day_zero: date  # the eve of the window's first month
     month_starts: tuple[int, ...]  # the bit of the first day of each month that has data
     last_day: int  # the bit of the window's last day
+
+
+@dataclass(frozen=True)
+class Clients:
+    """One entry per line that the bank knows, subscriber or not, in the order of their keys."""
+
+    node: Int32s  # -1 for a line that is neither a subscriber nor in any pair
+    income: NDArray[np.float64]  # the mean over the bank's window
+    age: NDArray[np.float32]  # NaN where unknown

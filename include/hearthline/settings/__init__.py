@@ -3,9 +3,9 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -35,11 +35,28 @@ class Settings(BaseSettings, ReadingSettings):
     shards: int = Field(1, ge=1, le=256)
     memory_gb: float = Field(4, ge=0.5)
     retention_months: int | None = Field(None, ge=1)
+    settle_minutes: float = Field(15, ge=0)
     window: WindowSettings = WindowSettings()
     households: HouseholdSettings = HouseholdSettings()
     income: IncomeSettings = IncomeSettings()
     checks: CheckSettings = CheckSettings()
     alerts: AlertSettings = AlertSettings()
+
+    @model_validator(mode="after")
+    def _retention_spares_the_window(self) -> Self:
+        if self.retention_months and self.retention_months < self.window.months:
+            raise ValueError(f"retention_months: must be at least {self.window.months}, the window")
+        return self
+
+    def of_reading(self) -> dict[str, Any]:
+        """The settings that decide what a delivery stores, less the hash key."""
+        return self.model_dump(
+            mode="json", include={*ReadingSettings.model_fields, "window"} - {"hash_key"}
+        )
+
+    def of_results(self) -> dict[str, Any]:
+        """The settings that decide what a month publishes."""
+        return self.of_reading() | self.model_dump(mode="json", include={"households", "income"})
 
     @classmethod
     def settings_customise_sources(
@@ -54,12 +71,18 @@ class Settings(BaseSettings, ReadingSettings):
         return env_settings, init_settings
 
 
-def load_settings() -> Settings:
-    """Read the settings, or refuse by naming the one at fault. `home` and `inbox` are absolute."""
+def load_settings(**secrets: Any) -> Settings:
+    """Read the settings, or refuse by naming the one at fault. `home` and `inbox` are absolute.
+
+    `secrets` stand above the file and below the environment.
+    """
     home = Path(os.environ.get(f"{PREFIX}HOME") or ".hearthline").expanduser().resolve()
     _refuse_unknown_variables()
+    values = _read_file(home / "hearthline.toml")
+    for name, secret in secrets.items():
+        values[name] = {**values.get(name, {}), **secret} if isinstance(secret, dict) else secret
     try:
-        settings = Settings(**_read_file(home / "hearthline.toml"))
+        settings = Settings(**values)
     except ValidationError as error:
         raise Refusal(_describe(error, home)) from None
     except SettingsError as error:

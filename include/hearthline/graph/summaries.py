@@ -1,0 +1,92 @@
+"""A delivery's records, reduced once to a row per pair and per line and antenna."""
+
+from datetime import date, datetime, time
+
+from hearthline.months import add_months
+from hearthline.queries import Connection, make_table, make_view, query, set_variables
+from hearthline.settings import Settings
+from hearthline.workspace import Shard, Workspace
+
+SMALL_FEEDS = ("subscribers", "bank", "antennas", "known_households", "opt_out", "corrections")
+
+
+def summarise_delivery(
+    work: Workspace, delivery: int, month: date, shard: Shard, settings: Settings
+) -> None:
+    """Save the summaries of one shard, and how many of each file's rows were repeats."""
+    db = work.db
+    set_clock(db, month, month, settings)
+    work.open("cdr", [delivery], shard)
+    work.open("locations", [delivery], shard)
+    db.execute("CREATE OR REPLACE TABLE repeats (file INT, rows BIGINT)")
+    define_calls_and_sightings(db)
+    make_table(db, "places")
+    frames = {name: query(name) for name in ("pairs", "stray_calls", "stray_sightings", "activity")}
+    for name, rows in {**frames, "places": "FROM places"}.items():
+        work.save(name, delivery, rows, shard.of)
+    work.save(
+        "antenna_events",
+        delivery,
+        "SELECT antenna, sum(events)::BIGINT AS events FROM places GROUP BY 1",
+    )
+    if shard.number == 0:
+        for feed in SMALL_FEEDS:
+            work.open(feed, [delivery])
+            drop_repeats(db, feed, f"distinct_{feed}")
+        work.write("lines", delivery, db.sql(query("lines")).order("line").to_arrow_table())
+    work.save("repeats", delivery, "FROM repeats")
+
+
+def set_clock(db: Connection, first: date, month: date, settings: Settings) -> None:
+    """Make the queries count the hours from the month `first` to the end of `month`."""
+    set_variables(
+        db,
+        month=month,
+        since=datetime.combine(first, time()),
+        until=datetime.combine(add_months(month, 1), time()),
+        night_starts=settings.window.night_starts,
+        night_ends=settings.window.night_ends,
+        leg_seconds=settings.window.leg_seconds,
+    )
+    make_table(db, "clock")
+
+
+def define_calls_and_sightings(db: Connection) -> None:
+    """Derive the views `calls` and `sightings` from the records in `cdr` and `locations`."""
+    drop_repeats(db, "cdr", "legs")
+    drop_repeats(db, "locations", "distinct_locations")
+    (two_sided,) = db.execute("SELECT bool_or(incoming) FROM legs").fetchall()[0]
+    if two_sided:
+        make_table(db, "calls")
+    else:
+        db.execute("CREATE OR REPLACE VIEW calls AS FROM legs")
+    make_view(db, "sightings")
+
+
+def drop_repeats(db: Connection, source: str, view: str) -> None:
+    """Define `view` as the source's distinct rows, and add each file's repeats to `repeats`.
+
+    Repeats are few, so a hash finds the suspects and only they are compared in full. The first
+    file to hold a row owns it.
+    """
+    columns = db.sql(f"SELECT * EXCLUDE (file, delivered) FROM {source}").columns
+    facts = ", ".join(f'"{column}"' for column in columns)
+    digest = f"hash({facts})"
+    db.execute(f"""
+        CREATE OR REPLACE TABLE {view}_suspects AS
+            SELECT {digest} AS digest FROM {source} GROUP BY 1 HAVING count(*) > 1;
+        CREATE OR REPLACE VIEW {view} AS SELECT {facts} FROM {source};
+    """)
+    if not db.execute(f"FROM {view}_suspects LIMIT 1").fetchall():
+        return
+    db.execute(f"""
+        CREATE OR REPLACE TABLE {view}_copies AS
+            SELECT {facts}, list_sort(list(file)) AS files FROM {source}
+            WHERE {digest} IN (FROM {view}_suspects) GROUP BY ALL;
+        INSERT INTO repeats
+            SELECT file, count(*) FROM (SELECT unnest(files[2:]) AS file FROM {view}_copies)
+            GROUP BY file;
+        CREATE OR REPLACE VIEW {view} AS
+            SELECT {facts} FROM {source} WHERE {digest} NOT IN (FROM {view}_suspects)
+            UNION ALL SELECT * EXCLUDE (files) FROM {view}_copies;
+    """)
