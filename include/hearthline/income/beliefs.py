@@ -1,6 +1,6 @@
 """Every node's belief about its own label, given some labels, improved round by round."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ class Block:
     kind: str
     values: Floats  # (nodes, channels, features)
     damped: bool = True  # to be multiplied by `Beliefs.damping`
+    expected: float = 0  # the first feature's weight, until the labels say otherwise
 
 
 class Beliefs:
@@ -61,10 +62,12 @@ class Beliefs:
         if network.household:
             blocks.append(self._housemates(network.household, said[:, 0], lean[:, 0], mean[:, 0]))
         # A node's own last belief lets the weights take out the echo of it in its neighbours'.
-        more = [mean, lean * degree * self.damping]
+        blocks.append(_block("contacts", [mean, lean * degree * self.damping], damped=False))
         if lean.shape[1] > 1:
-            more += [self._log_ratio(mean), self._log_ratio(mean @ self.mixing)]
-        return [*blocks, _block("contacts", more, damped=False)]
+            # With too few labels to learn from, this is plain label propagation.
+            ratios = [self._log_ratio(mean), self._log_ratio(mean @ self.mixing)]
+            blocks.append(replace(_block("contacts", ratios, damped=False), expected=1))
+        return blocks
 
     def design(self, blocks: list[Block], rows: NDArray) -> Floats:
         """The features of some nodes, side by side."""

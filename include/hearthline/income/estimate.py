@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from hearthline.graph.places import home_antennas
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income import metrics, scores
+from hearthline.income.describe import describe
+from hearthline.income.explain import gather_evidence
 from hearthline.income.figures import Figures, draw_up
 from hearthline.income.guesses import Guesses, bayes_guesses
 from hearthline.income.labels import SMALLEST_GROUP, Labels, label
-from hearthline.income.describe import describe
-from hearthline.income.explain import gather_evidence
 from hearthline.income.learned import as_guesses, draws, predict
 from hearthline.income.network import Floats
 from hearthline.income.stack import out_of_fold

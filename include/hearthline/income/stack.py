@@ -45,7 +45,8 @@ def stack(network: Network, known: NDArray, target: Floats, draw: NDArray) -> St
         design = np.concatenate(
             [t.design(b, known[rows]) for t, b, rows in zip(trials, blocks, held, strict=True)]
         )
-        weights = fit(design, answers, final.offset)
+        expected = np.concatenate([b.expected * np.eye(b.values.shape[2])[0] for b in blocks[0]])
+        weights = expected + fit(design, answers, final.offset + design @ expected)
         for trial in trials:
             trial.update(blocks.pop(0), weights)
         parts = final.update(final.features(), weights)
