@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from hearthline.graph.groups import in_common
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Window
 
@@ -29,9 +30,17 @@ def usual_antennas(window: Window, masks: Masks) -> Int32s:
 
 def shared_nights(window: Window, a: Int32s, b: Int32s) -> Int32s:
     """For each pair of subscribers, the nights on which both were seen at one antenna."""
-    places, nights = window.places, np.zeros(len(a), np.int32)
-    in_chunks(_shared, len(a), a, b, places.start, places.antenna, places.nights, nights)
-    return nights
+    places = window.places
+
+    def count(start: int, stop: int) -> Int32s:
+        pair, i, j = in_common(places.start, places.antenna, a[start:stop], b[start:stop])
+        both = places.nights.take(i, axis=0) & places.nights.take(j, axis=0)
+        nights = np.zeros((2, stop - start), np.uint64)
+        for word in range(2):
+            np.bitwise_or.at(nights[word], pair, both[:, word])
+        return np.bitwise_count(nights).sum(axis=0, dtype=np.int32)
+
+    return np.concatenate(in_chunks(count, len(a)))
 
 
 @njit(cache=True, inline="always")
@@ -55,28 +64,3 @@ def _usual(
             rank = (popcount(early) + popcount(late), late, early)
             if rank > best:
                 best, usual[line] = rank, antenna[entry]
-
-
-@njit(cache=True, nogil=True)
-def _shared(
-    first: int,
-    stop: int,
-    a: Int32s,
-    b: Int32s,
-    start: NDArray[np.int64],
-    antenna: Int32s,
-    masks: Masks,
-    nights: Int32s,
-) -> None:
-    for pair in range(first, stop):
-        i, j = start[a[pair]], start[b[pair]]
-        i_stop, j_stop = start[a[pair] + 1], start[b[pair] + 1]
-        early = late = np.uint64(0)
-        while i < i_stop and j < j_stop:
-            here, there = antenna[i], antenna[j]
-            if here == there:
-                early |= masks[i, 0] & masks[j, 0]
-                late |= masks[i, 1] & masks[j, 1]
-            i += here <= there
-            j += there <= here
-        nights[pair] = popcount(early) + popcount(late)

@@ -12,9 +12,13 @@ class HouseholdSettings(Section):
     min_jaccard: float = Field(0.5, gt=0, le=1)
     resolution: float = Field(1.0, gt=0)
     service_contacts: int = Field(20, ge=2)
-    small_group: int = Field(100, ge=2, le=1000)
 
-    # The published tie weight, and the rules that turn strong ties into homes.
+    # `learned`
+    min_probability: float = Field(0.42, gt=0.05, lt=1)
+    largest_home: int = Field(12, ge=2, le=50)
+
+    # `ties` and `location`
+    small_group: int = Field(100, ge=2, le=1000)
     weight_calls: float = Field(0.6, ge=0)
     weight_nights: float = Field(0.6, ge=0)
     weight_account: float = Field(0.5, ge=0)

@@ -1,0 +1,88 @@
+"""Logistic regression on bent lines: each signal gets a curve of its own, and the curves add up.
+
+It is written out because the fit takes shares as labels and goes one step at a time, and
+because importing scikit-learn would take longer than a small month's whole search.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearthline.households.detection import Floats
+
+BENDS = (0.25, 0.5, 0.8)  # quantiles of a signal's values other than 0
+RIDGE = 3.0
+LONGEST_STEP = 2.0
+
+
+def sigmoid(log_odds: NDArray) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+
+
+def logit(probability: NDArray) -> Floats:
+    bounded = np.clip(probability, 1e-6, 1 - 1e-6)
+    return np.log(bounded / (1 - bounded))
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Terms `(clip(signal, low, high) - centre) * scale`. Flat beyond the values it has seen."""
+
+    signal: NDArray[np.int64]
+    low: Floats
+    high: Floats
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def spanning(cls, values: Floats) -> Self:
+        terms = []
+        for signal, row in enumerate(values):
+            low, high = row.min(), row.max()
+            if high - low > 1e-4:
+                bends = [knot for knot in np.quantile(row[row != 0], BENDS) if low < knot < high]
+                terms += [(signal, knot, high) for knot in sorted({low, *bends})]
+        signal, low, high = np.array(terms, np.float32).reshape(-1, 3).T
+        signal = signal.astype(np.int64)
+        centre = np.clip(values[signal].T, low, high).mean(axis=0)
+        # A rare signal would otherwise escape the ridge.
+        spread = np.maximum(values.std(axis=1), 0.1 * np.ptp(values, axis=1))
+        return cls(signal, low, high, centre, 1 / spread[signal])
+
+    def clipped(self, values: Floats) -> Floats:
+        terms = values[self.signal]
+        return np.clip(terms, self.low[:, None], self.high[:, None], out=terms)
+
+    def terms(self, values: Floats) -> Floats:
+        """One row per term, after a first row of ones."""
+        terms = (self.clipped(values) - self.centre[:, None]) * self.scale[:, None]
+        return np.vstack([np.ones(values.shape[1], np.float32), terms])
+
+
+class Regression:
+    """Weights for the chosen rows of `terms`, and 0 for the others, improved by Newton's method."""
+
+    def __init__(self, terms: Floats, chosen: NDArray[np.bool_]) -> None:
+        self._terms, self._chosen = terms[chosen], chosen
+        self._ridge = np.r_[1e-3, np.full(len(self._terms) - 1, RIDGE)]
+        self._steps = 10  # from a cold start; afterwards the labels move little between calls
+        self.weights = np.zeros(len(terms), np.float32)
+
+    def log_odds(self) -> Floats:
+        return self.weights[self._chosen] @ self._terms
+
+    def refit(self, share: NDArray, count: NDArray) -> Floats:
+        """Fit to `count` trials of each pair, of which `share` succeeded. Returns the log-odds."""
+        for _ in range(self._steps):
+            fitted = sigmoid(self.log_odds())
+            root = self._terms * np.sqrt(count * fitted * (1 - fitted) + 1e-7, dtype=np.float32)
+            slope = self._terms @ (count * (share - fitted)).astype(np.float32)
+            slope = slope - self._ridge * self.weights[self._chosen]
+            step = np.linalg.solve(root @ root.T + np.diag(self._ridge), slope)
+            self.weights[self._chosen] += step / max(1, np.abs(step).max() / LONGEST_STEP)
+            if np.abs(step).max() < 0.05:
+                break
+        self._steps = 1
+        return self.log_odds()

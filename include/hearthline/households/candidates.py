@@ -1,0 +1,63 @@
+"""The pairs of lines worth weighing. No crowd, of an antenna or an account, is ever paired off."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from hearthline.graph.groups import Keys, calling_pairs, distinct_pairs, pairs_within
+from hearthline.graph.threads import in_chunks
+from hearthline.graph.window import Int32s
+from hearthline.households.detection import Hints
+from hearthline.households.facts import Profiles
+
+MOST_CONTACTS = 40  # having a number in common means little if more subscribers have it
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Sorted by (a, b). A pair that is neither direct nor indirect comes from the hints."""
+
+    a: Int32s
+    b: Int32s
+    direct: NDArray[np.bool_]  # a call, a small account or a small address, wherever they live
+    indirect: NDArray[np.bool_]  # only a contact in common, and a usual antenna
+
+    @classmethod
+    def find(cls, profiles: Profiles, hints: Hints) -> Self:
+        window, largest = profiles.window, profiles.largest_home
+        direct = [
+            calling_pairs(window),
+            pairs_within(window.lines.account, largest),
+            pairs_within(window.lines.address, largest),
+        ]
+        indirect = in_chunks(
+            _nearby, window.nodes, profiles.start, profiles.contact, profiles.stays.homes
+        )
+        hinted = [pairs_within(codes, largest) for codes in (hints.previous, hints.known)]
+        a, b, source = distinct_pairs(direct, indirect, hinted)
+        return cls(a, b, source == 0, source == 1)
+
+
+@njit(cache=True, nogil=True)
+def _nearby(
+    first: int, stop: int, start: NDArray[np.int64], contact: Int32s, homes: Int32s
+) -> Keys:
+    """Pairs of subscribers who share a usual antenna and are contacts of one node."""
+    found = []
+    for node in range(first, stop):
+        end = start[node]
+        while end < start[node + 1] and contact[end] < len(homes):
+            end += 1
+        if end - start[node] > MOST_CONTACTS:
+            continue
+        for i in range(start[node], end):
+            main, second = homes[contact[i], 0], homes[contact[i], 1]
+            for j in range(i + 1, end):
+                for antenna in (homes[contact[j], 0], homes[contact[j], 1]):
+                    if antenna >= 0 and (antenna == main or antenna == second):  # noqa: SIM109
+                        found.append(np.int64(contact[i]) << 32 | contact[j])
+                        break
+    return np.array(found, np.int64)

@@ -1,0 +1,64 @@
+"""The published methods, `ties` and `location`: fixed weights, Louvain, then homes inside it."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hearthline.graph import louvain
+from hearthline.graph.groups import (
+    calling_pairs,
+    distinct_pairs,
+    pair_keys,
+    pairs_within,
+    rows_of,
+    same,
+    symmetric,
+)
+from hearthline.graph.places import shared_nights
+from hearthline.graph.window import Int32s, Window
+from hearthline.households.additive import sigmoid
+from hearthline.households.detection import Grouping
+from hearthline.households.splits import split_groups
+from hearthline.settings.households import HouseholdSettings
+
+
+def tie_evidence(window: Window, a: Int32s, b: Int32s) -> dict[str, NDArray]:
+    """The three published signals of some pairs of subscribers."""
+    pairs = window.pairs
+    calls = np.append(pairs.calls_ab + pairs.calls_ba + pairs.texts_ab + pairs.texts_ba, 0)
+    return {
+        "calls": calls[rows_of(pair_keys(pairs.a, pairs.b), a, b)].astype(np.int32),
+        "nights": shared_nights(window, a, b),
+        "shared_account": same(window.lines.account, a, b),
+    }
+
+
+def tie_weight(evidence: dict[str, NDArray], settings: HouseholdSettings) -> NDArray[np.float64]:
+    c = np.minimum(1.0, np.log1p(evidence["calls"]) / np.log1p(settings.kappa))
+    n, s = evidence["nights"] >= settings.min_nights, evidence["shared_account"]
+    weight = (
+        c * (settings.weight_calls + settings.weight_calls_nights * n)
+        + s * (settings.weight_account + settings.weight_calls_account * c)
+        + n * (settings.weight_nights + settings.weight_nights_account * s)
+    )
+    return weight.round(9)  # so that a sum which equals τ on paper reaches it
+
+
+def published_groups(window: Window, home: Int32s, settings: HouseholdSettings) -> Grouping:
+    lines = len(window.lines)
+    accounts = pairs_within(window.lines.account, settings.small_group)
+    a, b, _ = distinct_pairs([calling_pairs(window), accounts])
+    weight = tie_weight(tie_evidence(window, a, b), settings)
+    community = louvain(symmetric(lines, a, b, weight), settings.resolution).astype(np.int32)
+    if settings.method == "ties":
+        joins, min_side, max_size = weight >= settings.tau, settings.min_side, settings.max_size
+    else:
+        joins, min_side, max_size = same(home, a, b), None, settings.small_group
+    joins &= same(community, a, b)
+    household = split_groups(lines, a[joins], b[joins], weight[joins], min_side, max_size)
+    listed = joins | (weight >= settings.tau)
+    weight = weight.astype(np.float32)
+    links = pa.table({"a": a[listed], "b": b[listed], "weight": weight[listed]})
+    # These methods know no probabilities. The score is a half at τ, and 0.9 one unit above.
+    score = sigmoid(2.2 * (weight - settings.tau))
+    return Grouping(household, community, a, b, weight, score, links)

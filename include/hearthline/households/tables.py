@@ -1,0 +1,55 @@
+"""The published rows of members, households and ties.
+
+All three arguments named `members`, `subscribers` and `grouping` have a row per line, in one order.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def member_rows(members: pa.Table, subscribers: pa.Table, passed_through: list[str]) -> pa.Table:
+    return pa.table(
+        {name: members[name] for name in ("line", "household_id", "is_head")}
+        | {"confidence": _rounded(members["confidence"])}
+        | {name: subscribers[name] for name in ("account", "activated_on", *passed_through)}
+    )
+
+
+def household_rows(members: pa.Table, subscribers: pa.Table, grouping: pa.Table) -> pa.Table:
+    household = members["household"].to_numpy()
+    heads = np.flatnonzero(members["is_head"].to_numpy())
+    size = np.bincount(household)
+    account = subscribers["account"].combine_chunks().dictionary_encode().indices
+    held = account.fill_null(-1).to_numpy()
+    pairs = pc.unique(((household.astype(np.int64) << 32) | held)[held >= 0]).to_numpy()
+    accounts = np.bincount(pairs >> 32, minlength=len(size))
+    return pa.table(
+        {
+            name: members[name].take(heads)
+            for name in ("household_id", "home_antenna", "first_month", "lineage_id")
+        }
+        | {
+            "head_line": members["line"].take(heads),
+            "size": size[household[heads]],
+            "accounts": accounts[household[heads]],
+            "community": grouping["community"].take(heads),
+        }
+    )
+
+
+def tie_rows(members: pa.Table, ties: pa.Table) -> pa.Table:
+    return pa.table(
+        {
+            "household_id": members["household_id"].take(ties["a"]),
+            "line_a": members["line"].take(ties["a"]),
+            "line_b": members["line"].take(ties["b"]),
+            "weight": _rounded(ties["weight"]),
+        }
+        | {name: ties[name] for name in ("calls", "nights", "shared_account")}
+    )
+
+
+def _rounded(values: pa.ChunkedArray) -> np.ndarray:
+    """Without the digits that widening a 32-bit float makes up."""
+    return values.to_numpy().astype(np.float64).round(5)
