@@ -1,0 +1,50 @@
+"""The map: a square grid of antennas, some busier and some richer than others."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from hearthline.simulate.cities import City
+
+Ints = NDArray[np.integer]
+Floats = NDArray[np.floating]
+
+HOMES_PER_REGION = 2_500  # how far most friendships and commutes reach
+
+
+class Land:
+    def __init__(self, city: City, rng: Generator) -> None:
+        self.side = max(2, round(math.sqrt(city.homes / city.homes_per_antenna)))
+        self.antennas = self.side**2
+        self.row, self.column = np.divmod(np.arange(self.antennas), self.side)
+        self.reach = max(2, round(math.sqrt(HOMES_PER_REGION / city.homes_per_antenna)))
+        density = rng.lognormal(0, 0.5, self.antennas)
+        self._density = density / density.sum()
+        district = self.row // 2 * self.side + self.column // 2
+        of_district, of_antenna = rng.normal(0, 0.24, (2, self.antennas))
+        self.wealth = of_district[district] + of_antenna  # added to log income
+
+    def anywhere(self, count: int, rng: Generator) -> Ints:
+        return rng.choice(self.antennas, count, p=self._density)
+
+    def near(self, antenna: Ints, steps: int, rng: Generator) -> Ints:
+        """An antenna up to `steps` away along each axis. The grid wraps at its edges."""
+        down, across = rng.integers(-steps, steps + 1, (2, len(antenna)))
+        return self._shifted(antenna, down, across)
+
+    def beside(self, antenna: Ints, rng: Generator) -> Ints:
+        """One of the four antennas next door."""
+        down, across = np.array([[0, 0, 1, -1], [1, -1, 0, 0]])[:, rng.integers(0, 4, len(antenna))]
+        return self._shifted(antenna, down, across)
+
+    def regions(self, rng: Generator) -> Ints:
+        """Each antenna's region. The borders fall elsewhere on every call."""
+        down, across = rng.integers(0, self.reach, 2)
+        rows = (self.row + down) % self.side // self.reach
+        return rows * self.side + (self.column + across) % self.side // self.reach
+
+    def _shifted(self, antenna: Ints, down: Ints, across: Ints) -> Ints:
+        row, column = self.row[antenna] + down, self.column[antenna] + across
+        return row % self.side * self.side + column % self.side
