@@ -11,9 +11,13 @@ import duckdb
 Connection = duckdb.DuckDBPyConnection
 
 
+def sql_file(path: str) -> str:
+    return (files("hearthline_sql") / path).read_text(encoding="utf-8")
+
+
 def query(name: str) -> str:
     """The query that makes the table `name`."""
-    return (files("hearthline_sql") / "tables" / f"{name}.sql").read_text(encoding="utf-8")
+    return sql_file(f"tables/{name}.sql")
 
 
 def make_table(db: Connection, name: str) -> None:

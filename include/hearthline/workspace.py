@@ -19,16 +19,14 @@ from filelock import FileLock, Timeout
 from hearthline.queries import Connection, scratch
 from hearthline.settings import Settings
 
-# The frames that are split into shards, and by what. Both legs of a call share a shard.
-_CALL = "(caller >> 1) + (callee >> 1)"
-_PAIR = "(lo >> 1) + (hi >> 1)"
+# The frames that are split into shards, and the keys that choose a row's shard.
 SHARDED_BY = {
-    "cdr": _CALL,
-    "stray_calls": _CALL,
-    "pairs": _PAIR,
-    "locations": "key",
-    "stray_sightings": "key",
-    "places": "key",
+    "cdr": ("caller", "callee"),
+    "stray_calls": ("caller", "callee"),
+    "pairs": ("lo", "hi"),
+    "locations": ("key",),
+    "stray_sightings": ("key",),
+    "places": ("key",),
 }
 PARQUET = "FORMAT parquet, COMPRESSION lz4_raw"
 
@@ -36,12 +34,16 @@ PARQUET = "FORMAT parquet, COMPRESSION lz4_raw"
 class Shard(NamedTuple):
     number: int = 0
     of: int = 1
+    lines: tuple[int, ...] = ()  # if given, only the rows that name one of these keys
 
     def select(self, frame: str) -> str:
-        """The condition that keeps this shard's rows of a frame."""
-        if self.of == 1 or frame not in SHARDED_BY:
-            return "true"
-        return f"({SHARDED_BY[frame]}) % {self.of} = {self.number}"
+        """The condition that keeps this shard's rows. A pair has one shard, in either order."""
+        keys = SHARDED_BY.get(frame)
+        if keys and self.lines:
+            return " OR ".join(f"{key} = {line:d}::UBIGINT" for key in keys for line in self.lines)
+        if keys and self.of > 1:
+            return f"({' + '.join(f'({key} >> 1)' for key in keys)}) % {self.of} = {self.number}"
+        return "true"
 
 
 WHOLE = Shard()

@@ -1,0 +1,69 @@
+"""The warehouse's shelf of frames."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hearthline.warehouse.connection import Postgres
+from hearthline.workspace import Shard
+
+
+@dataclass(frozen=True)
+class Frames:
+    pg: Postgres
+    writer: str = ""
+
+    def put(self, owner: int, frame: str, shard: Shard, part: Path) -> None:
+        self.pg.execute(
+            "INSERT INTO hearthline.frames (owner, frame, shard, shards, writer, parquet) "
+            "VALUES (%s, %s, %s, %s, %s, %b)",
+            [owner, frame, shard.number, shard.of, self.writer, part.read_bytes()],
+        )
+
+    def get(self, owner: int, frame: str, shard: Shard, into: Path) -> list[Path]:
+        parts = self.pg.execute(
+            "SELECT part FROM hearthline.frames "
+            "WHERE owner = %s AND frame = %s AND (shards <> %s OR shard = %s) ORDER BY part",
+            [owner, frame, shard.of, shard.number],
+        ).fetchall()
+        paths = []
+        for (part,) in parts:
+            paths.append(into / f"part-{part}.parquet")
+            if not paths[-1].exists():
+                paths[-1].write_bytes(self.content(part))
+        return paths
+
+    def content(self, part: int) -> bytes:
+        return self.pg.execute(
+            "SELECT parquet FROM hearthline.frames WHERE part = %s", [part], binary=True
+        ).fetchall()[0][0]
+
+    def table(self, part: int) -> pa.Table:
+        return pq.read_table(pa.BufferReader(self.content(part)))
+
+    def replace(self, part: int, rows: pa.Table) -> None:
+        """Only erasure and retention change a frame."""
+        content = pa.BufferOutputStream()
+        pq.write_table(rows, content, compression="lz4", row_group_size=122_880)
+        self.pg.execute(
+            "UPDATE hearthline.frames SET parquet = %b WHERE part = %s",
+            [memoryview(content.getvalue()), part],
+        )
+
+    def empty(self, owner: int, frame: str, part: int) -> None:
+        """Leave of the frame one part with no rows, which every shard reads."""
+        self.replace(part, self.table(part).schema.empty_table())
+        self.pg.execute(
+            "UPDATE hearthline.frames SET shard = 0, shards = 1, writer = %s WHERE part = %s",
+            [self.writer, part],
+        )
+        self.pg.execute(
+            "DELETE FROM hearthline.frames WHERE owner = %s AND frame = %s AND part <> %s",
+            [owner, frame, part],
+        )
+
+    def forget(self) -> None:
+        """Remove whatever an earlier try of this writer left."""
+        self.pg.execute("DELETE FROM hearthline.frames WHERE writer = %s", [self.writer])
