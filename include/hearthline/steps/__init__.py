@@ -1,0 +1,1 @@
+"""One module per task, with a function of the same name. Each reads, computes and writes."""

@@ -54,6 +54,7 @@ class Stage:
         facts = FileFacts(
             **extract.model_dump(include={"name", "feed", "checksum", "size"}),
             rows_read=reader.rows_read,
+            stored=reader.rows_read - reader.rejected - reader.filtered - opted_out,
             rejected=reader.rejected,
             filtered=reader.filtered,
             opted_out=opted_out,
@@ -88,5 +89,7 @@ def key_table(keys: list[int]) -> pa.Table:
 
 def count_repeats(work: Workspace, delivery: int) -> dict[int, int]:
     """How many rows of each file, by number, repeat another. Known once all shards are reduced."""
-    work.open("repeats", [delivery])
-    return dict(work.db.sql("SELECT file, sum(rows)::BIGINT FROM repeats GROUP BY 1").fetchall())
+    work.open("repeats", [delivery], view="all_repeats")
+    return dict(
+        work.db.sql("SELECT file, sum(rows)::BIGINT FROM all_repeats GROUP BY 1").fetchall()
+    )

@@ -1,0 +1,27 @@
+"""Run the income papers' comparison on a published month, and store it for analysts."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+from hearthline.graph.groups import dense_codes
+from hearthline.income import compare as papers
+from hearthline.settings import Settings
+from hearthline.steps.published import published_evidence
+from hearthline.warehouse import builds
+from hearthline.warehouse.connection import connect
+
+
+def compare(
+    settings: Settings, month: date, progress: Callable[[str], None]
+) -> list[dict[str, Any]]:
+    with connect(settings) as pg:
+        build = builds.published(pg, month)
+        with published_evidence(settings, pg, build) as (work, evidence):
+            household = dense_codes(
+                work.read("members", build.id, "household")["household"].to_numpy()
+            )
+    rows = papers.compare(evidence.window, evidence.clients, household, settings.income, progress)
+    with connect(settings) as pg:
+        builds.add_figures(pg, build.id, comparison=rows)
+    return rows

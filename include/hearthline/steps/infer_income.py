@@ -1,0 +1,34 @@
+"""Estimate each line's and household's income, and fill their tables."""
+
+import numpy as np
+
+from hearthline.income.estimate import estimate
+from hearthline.settings import Settings
+from hearthline.steps.evidence import evidence_of, release
+from hearthline.steps.task import computing
+from hearthline.warehouse import builds, results
+
+
+def infer_income(settings: Settings, build: int) -> None:
+    with computing(settings, build, "infer_income") as task:
+        evidence = evidence_of(task)
+        members = task.work.read("members", build, "key, line, household, household_id")
+        household = members["household"].to_numpy()
+        found = estimate(evidence.window, evidence.clients, household, settings.income)
+        release()
+        one_member = np.empty(len(found.households), np.int64)
+        one_member[household] = np.arange(len(household))
+        ids = members["household_id"].take(one_member)
+        tables = {
+            "line_income": found.lines.append_column("line", members["line"]),
+            "household_income": found.households.append_column("household_id", ids),
+        }
+        results.fill(settings, task.build, tables)
+        task.work.write(
+            "income_evidence", build, found.evidence.append_column("key", members["key"])
+        )
+        income = {
+            name: getattr(found, name)
+            for name in ("cut", "bands", "scores", "thresholds", "figures")
+        }
+        builds.add_figures(task.pg, build, income=income, income_notes=found.notes)

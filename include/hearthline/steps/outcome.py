@@ -1,0 +1,122 @@
+"""How a run ended: recorded in the warehouse, and told to someone."""
+
+import errno
+import logging
+from datetime import date
+
+import psycopg
+
+from hearthline.alerts import Alert, Kind, send
+from hearthline.errors import Refusal, Unreachable
+from hearthline.findings import Outcome
+from hearthline.settings import Settings
+from hearthline.warehouse import builds, checks, order
+from hearthline.warehouse.connection import Postgres, connect, in_turn
+
+log = logging.getLogger("hearthline")
+
+DISK_FULL = "A disk is full. Free some space for Postgres and the home folder, and run it again."
+
+
+def describe(error: BaseException | None) -> str:
+    """What went wrong, without a library's own message, which can quote a row."""
+    if error is None:
+        return "It was killed, perhaps for lack of memory, or its worker was lost. Run it again."
+    if isinstance(error, Refusal | Unreachable):
+        return str(error)
+    kind = type(error).__name__
+    if isinstance(error, psycopg.errors.DiskFull) or "No space left on device" in str(error):
+        return DISK_FULL
+    if isinstance(error, OSError) and error.errno:
+        return f"{kind}: {errno.errorcode.get(error.errno)}, {error.strerror}. Mend that and run it again."
+    if isinstance(error, MemoryError) or kind == "OutOfMemoryException":
+        return "Memory ran out. Raise the setting memory_gb or shards, and run it again."
+    if isinstance(error, psycopg.OperationalError):
+        return f"The database failed or went away ({kind}). Run it again once it is back."
+    return f"An unexpected {kind} was raised. Its traceback is in the task's log."
+
+
+def record_failure(
+    settings: Settings,
+    month: date | None,
+    build: int | None,
+    task: str,
+    error: BaseException | None,
+) -> None:
+    """Mark the build and send its run's one alert, even if the warehouse is out of reach."""
+    refused = isinstance(error, Refusal)
+    message = describe(error) if refused else f"The task {task} failed. {describe(error)}"
+    outcomes: list[Outcome] = []
+    served = None
+    try:
+        with connect(settings) as pg:
+            served = _served(pg)
+            if month:
+                build = build or builds.start(pg, month)
+                if not _mark_failed(pg, build, "refused" if refused else "crashed", message):
+                    return
+                outcomes = checks.of_build(pg, build)
+                _open_alert(pg, month, "failed")
+    except Exception as second:
+        log.warning("The failure could not be recorded. %s", describe(second))
+    if any(outcome.blocks for outcome in outcomes):
+        message = ""  # the alert words the checks itself
+    send(
+        settings.alerts, Alert("failed" if refused else "crashed", month, message, outcomes, served)
+    )
+
+
+def alert_once(pg: Postgres, settings: Settings, kind: Kind, month: date, message: str) -> None:
+    if _open_alert(pg, month, kind):
+        send(settings.alerts, Alert(kind, month, message, served=_served(pg)))
+
+
+def report_success(pg: Postgres, settings: Settings, month: date, outcomes: list[Outcome]) -> None:
+    """Alert if the month had been in trouble, or has warnings."""
+    recovered = pg.execute("DELETE FROM hearthline.open_alerts WHERE month = %s", [month]).rowcount
+    if recovered or not all(outcome.passed for outcome in outcomes):
+        kind: Kind = "recovered" if recovered else "warning"
+        send(settings.alerts, Alert(kind, month, outcomes=outcomes, served=_served(pg)))
+
+
+def unpublished(settings: Settings, month: date) -> str | None:
+    """None if the month's latest run left it published. Otherwise the cause and the remedy."""
+    with connect(settings) as pg:
+        attempts = builds.where(pg, "month = %s AND state <> 'superseded'", month)
+    if any(build.state == "published" for build in attempts):
+        # A run that is still going is someone else's.
+        attempts = [build for build in attempts if build.state != "running"]
+    if not attempts:
+        return f"{month:%Y-%m} is not published. Run it again."
+    latest = attempts[-1]
+    if latest.state == "published":
+        return None
+    return latest.message or f"{month:%Y-%m} is {latest.state}, and not published. Run it again."
+
+
+def _mark_failed(pg: Postgres, build: int, state: str, message: str) -> bool:
+    """False if another of the run's tasks has failed first, or the run had been overtaken."""
+    with in_turn(pg):
+        for found in builds.where(pg, "id = %s AND state IN ('running', 'published')", build):
+            if found.state == "running":
+                builds.update(pg, build, state=state, message=message)
+                woken_in_vain = state == "refused" and found.delivery_id and not found.inbox_seen
+                order.give_up(
+                    pg, found, ["refused", "crashed", *(["waiting"] if woken_in_vain else [])]
+                )
+            return True
+    return False
+
+
+def _open_alert(pg: Postgres, month: date, kind: str) -> bool:
+    """False if the month's last alert was of this kind already."""
+    changed = pg.execute(
+        "INSERT INTO hearthline.open_alerts VALUES (%s, %s) ON CONFLICT (month) "
+        "DO UPDATE SET kind = excluded.kind WHERE open_alerts.kind <> excluded.kind",
+        [month, kind],
+    )
+    return changed.rowcount > 0
+
+
+def _served(pg: Postgres) -> date | None:
+    return pg.execute("SELECT max(month) FROM hearthline.published").fetchall()[0][0]

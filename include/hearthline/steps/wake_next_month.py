@@ -1,0 +1,23 @@
+"""Find the month to run next: the earliest that is stale, or was waiting and is ready."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from hearthline.settings import Settings
+from hearthline.warehouse import builds, order
+from hearthline.warehouse.connection import connect
+
+
+@dataclass(frozen=True)
+class Wake:
+    month: date
+    token: str  # the same for everyone who would wake the month for the same reason
+
+
+def next_wake(settings: Settings) -> Wake | None:
+    with connect(settings) as pg:
+        due = order.next_due(pg)
+        if not due:
+            return None
+        earlier = builds.where(pg, "state = 'published' AND month < %s", due.month)
+        return Wake(due.month, f"{due.id}-{earlier[-1].id if earlier else 0}")

@@ -1,0 +1,22 @@
+"""Compile the Numba loops at install time, on a tiny city, so that the first month is quick."""
+
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hearthline.households.detect import Hints, detect
+from hearthline.income.estimate import estimate
+from hearthline.settings.households import HouseholdSettings
+from hearthline.settings.income import IncomeSettings
+from hearthline.simulate import CITIES, write_city
+from hearthline.steps.trial import read_window
+
+if __name__ == "__main__":
+    month = date(2026, 1, 1)
+    with TemporaryDirectory() as city:
+        write_city(Path(city), replace(CITIES["town"], homes=500), month, 1)
+        evidence = read_window(Path(city, "inbox"), month)
+    window = evidence.window
+    found = detect(window, Hints.empty(len(window.lines)), HouseholdSettings())
+    estimate(window, evidence.clients, found.household, IncomeSettings())

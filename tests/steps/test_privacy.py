@@ -1,0 +1,181 @@
+"""Opt-outs, erasure, retention, and numbers that must never be stored."""
+
+import hashlib
+import hmac
+import logging
+import subprocess
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from hearthline.errors import Refusal
+from hearthline.feeds.keys import line_keys
+from hearthline.local.postgres import bin_dir
+from hearthline.steps.erase import erase
+from hearthline.steps.publish import publish
+from hearthline.steps.retention import apply_retention
+from tests.deliveries import APR, FEB, JAN, MAR, Run, changed, rows, run, tables, wake_all
+
+KEY = "a key that only the tests use, ever"
+
+
+def everything_stored(settings):
+    """The whole database as text, with its frames and documents unpacked."""
+    url = settings.database_url.get_secret_value()
+    command = [bin_dir() / "pg_dump", "--exclude-table-data=hearthline.frames", url]
+    texts = [subprocess.run(command, check=True, capture_output=True, text=True).stdout]
+    for (content,) in rows(settings, "SELECT parquet FROM hearthline.frames"):
+        texts.append(str(pq.read_table(pa.BufferReader(content)).to_pydict()))
+    texts += [
+        str(content) for (content,) in rows(settings, "SELECT content FROM hearthline.documents")
+    ]
+    texts.append(
+        str(rows(settings, "SELECT most_common_vals::text, histogram_bounds::text FROM pg_stats"))
+    )
+    return "\n".join(texts)
+
+
+def a_head(settings):
+    """The head of a large home that it has headed all along, and the home's ID."""
+    return rows(
+        settings,
+        "SELECT head_line, household_id FROM households GROUP BY 1, 2 HAVING count(*) = 3 "
+        "ORDER BY min(size) DESC, 2 LIMIT 1",
+    )[0]
+
+
+def test_an_opt_out_covers_the_window_and_holds_until_lifted(published, fresh, edit):
+    line, _ = a_head(published)
+    (published.inbox / "2026-03" / "opt_out.csv").write_text(f"line\n{line}\n")
+    (published.inbox / "2026-03" / "cdr.csv").rename(published.home / "cdr.csv")
+    with pytest.raises(Refusal, match="no cdr feed"):
+        run(published, MAR)  # the list counts even so
+    april = Run(published, APR).until(publish)
+    stored = rows(
+        published,
+        "SELECT parquet FROM hearthline.frames WHERE owner = %s AND frame LIKE 'window%%'",
+        april.build,
+    )
+    key = str(line_keys(pa.array([line]))[0])
+    assert len(stored) == 2
+    assert not any(key in str(pq.read_table(pa.BufferReader(p)).to_pydict()) for (p,) in stored)
+    april.until()
+    assert line not in str(
+        {name: [r for r in t if r[0] == APR] for name, t in tables(published).items()}
+    )
+
+    (published.inbox / "2026-04" / "opt_out.csv").write_text(f"line,lifted\n{line},true\n")
+    run(published, APR)
+    assert rows(
+        published, "SELECT count(*) FROM current_household_members WHERE line = %s", line
+    ) == [(1,)]
+
+
+def test_nothing_stored_points_to_an_erased_line_and_a_rerun_keeps_it_out(published):
+    line, household = a_head(published)
+    key = str(line_keys(pa.array([line]))[0])
+    mates = "SELECT line FROM current_household_members WHERE household_id = %s AND line <> %s ORDER BY 1"
+    before = rows(published, mates, household, line)
+    april = Run(published, APR).until(publish)
+    assert all(trace in everything_stored(published) for trace in (line, key, household))
+
+    assert "is erased" in erase(published, line.upper())
+    stored = everything_stored(published)
+    assert (line in stored, household in stored) == (False, False)
+    assert stored.count(key) <= 1  # the list of erased keys
+    ((renamed,),) = rows(
+        published, "SELECT household_id FROM current_household_members WHERE line = %s", *before[0]
+    )
+    assert rows(published, mates, renamed, line) == before
+    assert rows(
+        published, "SELECT month, household_id, head_line, size FROM households ORDER BY 1, 2"
+    ) == rows(
+        published,
+        "SELECT month, household_id, min(line) FILTER (WHERE is_head), count(*) "
+        "FROM household_members GROUP BY 1, 2 ORDER BY 1, 2",
+    )
+    assert rows(published, "SELECT month, lines FROM months ORDER BY 1") == rows(
+        published, "SELECT month, count(*) FROM line_income GROUP BY 1 ORDER BY 1"
+    )
+
+    april.until()
+    wake_all(published)
+    assert rows(
+        published, "SELECT max(month) FROM households WHERE household_id = %s", renamed
+    ) == [(APR,)]
+    run(published, MAR)
+    stored = everything_stored(published)
+    assert (line in stored, household in stored) == (False, False)
+
+
+def test_erasing_a_line_that_lives_alone_removes_its_household(published):
+    ((line, household),) = rows(
+        published, "SELECT head_line, household_id FROM current_households WHERE size = 1 LIMIT 1"
+    )
+    erase(published, line)
+    assert household not in everything_stored(published)
+    counts = rows(
+        published,
+        """SELECT households, (SELECT count(*) FROM current_households),
+        (SELECT count(*) FROM current_household_income),
+        (SELECT count(DISTINCT household_id) FROM current_household_members)
+        FROM months WHERE month = %s""",
+        MAR,
+    )
+    assert len(set(counts[0])) == 1
+    assert "Nothing stored" in erase(published, "no-such-line")
+
+
+def test_retention_drops_old_events_and_spares_the_next_month(published, new_settings):
+    keeping_all = changed(published, database_url=new_settings(copy=published).database_url)
+    with pytest.raises(Refusal, match="Retention is off"):
+        apply_retention(published)
+    short = changed(published, retention_months=3)
+    run(short, APR)
+    run(keeping_all, APR)
+    assert tables(short) == tables(keeping_all)
+    stored = rows(
+        short,
+        "SELECT month, parquet FROM hearthline.frames JOIN hearthline.deliveries ON id = owner "
+        "WHERE frame IN ('cdr', 'locations', 'pairs', 'places')",
+    )
+    assert {m for m, part in stored if len(pq.read_table(pa.BufferReader(part)))} == {FEB, MAR, APR}
+    other_method = changed(short, households={"method": "location"})
+    with pytest.raises(Refusal, match="retention has dropped the events of 2026-01"):
+        run(other_method, MAR)
+    run(changed(short, income={"method": "bayes"}), APR)
+    assert rows(short, "SELECT max(revision) FROM months") == [(2,)]
+
+
+def test_phone_numbers_are_refused_or_hashed_and_never_stored_or_logged(fresh, caplog, alerts):
+    caplog.set_level(logging.INFO)
+    numbers = {}
+    for path in sorted(fresh.inbox.glob("2026-0[12]/*.csv")):
+        table = pd.read_csv(path, dtype=str)
+        for column in sorted({"line", "caller", "callee"} & set(table)):
+            table[column] = [
+                numbers.setdefault(x, f"+52551{len(numbers):07d}") for x in table[column]
+            ]
+        table.to_csv(path, index=False)
+    with pytest.raises(Refusal, match="HEARTHLINE_IDENTIFIERS"):
+        run(fresh, JAN)
+    assert "52551000" not in everything_stored(fresh)
+
+    hashing = changed(fresh, identifiers="phone", hash_key=KEY)
+    run(hashing, JAN, draw=True)
+    number = pd.read_csv(fresh.inbox / "2026-01" / "subscribers.csv", dtype=str).line[0]
+    hashed = hmac.new(KEY.encode(), number.encode(), hashlib.sha256).hexdigest()
+    stored = everything_stored(fresh)
+    assert hashed in stored
+    assert KEY not in stored
+    assert "52551000" not in stored + caplog.text + str(alerts)
+
+    rekeyed = changed(hashing, hash_key=KEY[::-1])
+    with pytest.raises(Refusal, match="key"):
+        run(rekeyed, FEB)
+    with pytest.raises(Refusal, match="another key"):
+        erase(fresh, number)
+    erase(hashing, number)
+    assert hashed not in everything_stored(fresh)
