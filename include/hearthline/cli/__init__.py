@@ -6,7 +6,7 @@ from importlib import import_module
 import typer
 
 from hearthline.cli.options import Home
-from hearthline.errors import Refusal
+from hearthline.errors import Refusal, Unreachable
 
 # Each is a module of this package that holds a function of the same name.
 COMMANDS = (
@@ -34,6 +34,6 @@ def main() -> None:
             continue
     try:
         app()
-    except Refusal as refusal:
+    except (Refusal, Unreachable) as refusal:
         print(f"hearthline: {refusal}", file=sys.stderr)
         sys.exit(1)

@@ -31,3 +31,4 @@ Inbox = Annotated[
         help="The folder that holds one YYYY-MM folder per delivery. [default: HOME/inbox]",
     ),
 ]
+Month = Annotated[str, typer.Argument(help="The month, as YYYY-MM.")]

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Without bytecode, every task would spend seconds compiling its libraries.
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command "make lock" pyproject.toml
+
+.PHONY: install demo up test lint lock dictionary
+
+install: .venv/installed
+
+demo: install
+	@$(BIN)/python -m hearthline.cli.demo
+
+up: install
+	@$(BIN)/python -m hearthline.cli.demo up
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+lock: $(BIN)/uv
+	$(LOCK) --extra celery --output-file requirements.txt
+	$(LOCK) --all-extras --constraint requirements.txt --output-file requirements-dev.txt
+
+dictionary: install
+	$(BIN)/python -m hearthline.cli.dictionary docs/tables.md
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hearthline needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) --requirement requirements.txt --editable .
+	$(BIN)/python -m hearthline.local.prepare
+	$(BIN)/python -m hearthline.steps.warm_up
+	@touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(INSTALL) --requirement requirements-dev.txt
+	@touch $@

@@ -1,0 +1,55 @@
+"""`hearthline check`"""
+
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from hearthline.cli.options import Home, Inbox, Month
+from hearthline.months import parse_month
+
+if TYPE_CHECKING:
+    from hearthline.feeds.survey import Extract
+    from hearthline.findings import FileFacts
+
+SHOWN_REJECTS = 5
+
+
+def check(month: Month, inbox: Inbox = None, home: Home = None) -> None:
+    """Say how each file of a delivery is read and what the checks would say. Stores nothing."""
+    from hearthline.cli.session import has_warehouse
+    from hearthline.feeds.survey import ignored
+    from hearthline.local.postgres import warehouse
+    from hearthline.settings import load_settings
+    from hearthline.steps import trial
+    from hearthline.steps.judging import refuse_if_blocked
+    from hearthline.steps.task import folder_of
+    from hearthline.warehouse.connection import connect
+
+    day, settings, pg = parse_month(month), load_settings(), None
+    with ExitStack() as stack:
+        if has_warehouse(settings):
+            settings = stack.enter_context(warehouse(settings))
+            pg = stack.enter_context(connect(settings))
+        if not settings.home.is_dir():
+            elsewhere = Path(stack.enter_context(TemporaryDirectory()))
+            settings = settings.model_copy(update={"home": elsewhere})
+        outcomes = trial.check(settings, pg, day, _show)
+    for name in ignored(folder_of(settings, day), settings):
+        print(f"{name}: not read")
+    failed = [outcome for outcome in outcomes if not outcome.passed]
+    print(f"\n{len(outcomes) - len(failed)} of {len(outcomes)} checks pass.")
+    for outcome in failed:
+        if not outcome.blocks:
+            print(f"Warning: {outcome.name}: {outcome.observed}; expected {outcome.expected}.")
+    refuse_if_blocked(day, outcomes)
+
+
+def _show(extract: "Extract", facts: "FileFacts", rejects: list[tuple[int, str]]) -> None:
+    print(f"{facts.name}: {facts.feed}, in the layout {extract.layout}\n  {extract.describe()}")
+    print(
+        f"  {facts.rows_read:,} rows read = {facts.stored:,} stored + {facts.repeated:,} repeated + "
+        f"{facts.rejected:,} rejected + {facts.filtered:,} filtered + {facts.opted_out:,} opted out"
+    )
+    for line_number, reason in rejects[:SHOWN_REJECTS]:
+        print(f"  line {line_number}: {reason}")

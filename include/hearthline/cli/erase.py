@@ -1,0 +1,19 @@
+"""`hearthline erase`"""
+
+from typing import Annotated
+
+import typer
+
+from hearthline.cli.options import Home
+
+
+def erase(
+    line: Annotated[str, typer.Argument(help="The line, as the subscribers feed gives it.")],
+    home: Home = None,
+) -> None:
+    """Remove a person from everything stored, for good."""
+    from hearthline.cli.session import existing_warehouse
+    from hearthline.steps import erase as step
+
+    with existing_warehouse() as settings:
+        print(step.erase(settings, line))
