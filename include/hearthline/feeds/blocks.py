@@ -23,6 +23,10 @@ class CutShort(Exception):
     """The file ends before its format says that it should."""
 
 
+class Unreadable(Exception):
+    """Why a file cannot be read, in words that quote none of it."""
+
+
 @dataclass(frozen=True)
 class Head:
     """A file's first rows that are not blank, under one delimiter or on one sheet."""

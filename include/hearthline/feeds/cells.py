@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +25,7 @@ from hearthline.months import add_months
 from hearthline.settings.feeds import Layout, ReadingSettings
 
 KEPT, FILTERED = 0, -1
+_EARLIEST, _LATEST = (times.seconds_of(date(year, 1, 1)) for year in (1990, 2100))
 _TIME_FIELDS = ("started_at", "observed_at", "activated_on", "income_month")
 
 
@@ -119,6 +119,8 @@ class Cells:
         values = self._typed(name)
         if values is not None and pa.types.is_floating(values.type):
             values = pc.if_else(pc.is_nan(values), None, values.cast(pa.float64()))
+        elif values is not None and pa.types.is_duration(values.type):
+            values = values.cast(pa.duration("s"), safe=False).cast(pa.int64()).cast(pa.float64())
         elif values is not None and not pa.types.is_temporal(values.type):
             values = values.cast(pa.float64(), safe=False)
         else:
@@ -153,33 +155,41 @@ class Cells:
         found = self._times(name)
         if self.plan.layout.times_in:
             found = found.written_in(self.plan.layout.times_in)
-        seconds = self._local(name, found, earliest=date(1990, 1, 1))
-        known = ~np.isnan(seconds)
-        self.reject(~known, f"{name} is empty")
+        seconds = self._local(name, found)
+        known = (seconds >= _EARLIEST) & (seconds < _LATEST)
+        self.reject(np.isnan(seconds), f"{name} is empty")
+        self.reject(~known, f"{name} is out of range")
+        if self.first and known.any() and self._lacks_a_clock(name, seconds[known]):
+            raise Refusal(
+                f"{self.plan.name}: {name} has dates without a time of day. If another column has "
+                f'it, write columns.{name} = ["DATE", "TIME"] in a layout in hearthline.toml.'
+            )
         if self.plan.layout.month_only:
             start, end = (times.seconds_of(add_months(self.plan.month, step)) for step in (0, 1))
-            self.fate[(seconds < start) | (seconds >= end)] = FILTERED
+            self.fate[known & ((seconds < start) | (seconds >= end))] = FILTERED
         return pa.array(np.where(known, seconds, 0).astype("datetime64[s]"))
 
     def day(self, name: str) -> np.ndarray:
         """Dates, NaT if empty. Midnight is a date in disguise, whatever its offset."""
         found = self._times(name)
         offsets = np.where(found.seconds % times.DAY == 0, np.nan, found.offsets)
-        seconds = self._local(name, replace(found, offsets=offsets), earliest=date.min)
+        seconds = self._local(name, replace(found, offsets=offsets))
         return seconds.astype("datetime64[s]").astype("datetime64[D]")
 
-    def _local(self, name: str, found: times.Times, earliest: date) -> np.ndarray:
-        seconds = found.seconds
-        if not np.isnan(found.offsets + seconds).all():
-            if not self.plan.settings.timezone:
-                raise Refusal(
-                    f"{self.plan.name}: {name} has offsets or epoch times, which need the "
-                    "subscribers' zone. Set HEARTHLINE_TIMEZONE, for example to Europe/Madrid."
-                )
-            seconds = found.local(self.plan.settings.timezone)
-        wrong = (seconds < times.seconds_of(earliest)) | (seconds >= times.seconds_of(date.max))
-        self.reject(wrong, f"{name} is out of range")
-        return np.where(wrong, np.nan, seconds)
+    def _local(self, name: str, found: times.Times) -> np.ndarray:
+        if np.isnan(found.offsets + found.seconds).all():
+            return found.seconds
+        if not self.plan.settings.timezone:
+            raise Refusal(
+                f"{self.plan.name}: {name} has offsets or epoch times, which need the "
+                "subscribers' zone. Set HEARTHLINE_TIMEZONE, for example to Europe/Madrid."
+            )
+        return found.local(self.plan.settings.timezone)
+
+    def _lacks_a_clock(self, name: str, seconds: np.ndarray) -> bool:
+        if len(seconds) < 10 or (seconds % times.DAY).any():
+            return False
+        return not matching(self.text(name), r".*:.*|\d{9,}.*|\d{8}.\d+").any()
 
     def _times(self, name: str) -> times.Times:
         typed = self._typed(name)
@@ -201,9 +211,10 @@ class Cells:
             return by_day
         order = self.plan.layout.date_order
         day_first = order == "day_first" if order else self.habits.get(name)
-        choose = partial(times.is_day_first, by_day, by_month, self.plan.month)
         if day_first is None:
-            day_first = self.habits[name] = choose(recent=name != "activated_on")
+            recent = name != "activated_on"
+            day_first = times.is_day_first(by_day, by_month, self.plan.month, recent)
+            self.habits[name] = day_first
         if day_first is None:
             raise self.refusal(
                 f"{name} has dates like 01/02/2026, and nothing shows which part is the month",

@@ -26,6 +26,7 @@ from hearthline.feeds.blocks import (
     Head,
     Row,
     Shape,
+    Unreadable,
     above_footer,
     block_of,
     is_blank,
@@ -43,8 +44,11 @@ def _open_zip(path: Path, mode: str) -> Any:
     with zipfile.ZipFile(path) as archive:
         names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
         if len(names) != 1 or names[0].lower().endswith((".xlsx", ".parquet", ".gz")):
-            raise ValueError("a zip must hold just one CSV file, so unpack it")
-        return archive.open(names[0])
+            raise Unreadable("a zip must hold just one CSV file, so unpack it")
+        try:
+            return archive.open(names[0])
+        except RuntimeError:
+            raise Unreadable("it is encrypted or packed in an unusual way, so unpack it") from None
 
 
 OPENERS: dict[str, Callable[..., Any]] = {
@@ -125,7 +129,7 @@ def _record_end(data: bytes, before: int) -> int:
     mark = b"\n" if b"\n" in data else b"\r"
     last = end = data.rfind(mark, 0, before) + 1
     if not end:
-        raise ValueError("it has no line ends")
+        raise Unreadable("it has no line ends")
     quotes = _count(data, b'"', end) if b'"' in data else 0
     for _ in range(_RECORD_LINES):
         if quotes % 2 == 0:
@@ -144,14 +148,21 @@ def _parse_last(data: bytes, shape: Shape) -> Block:
     lines = [line.decode(errors="replace") for line in tail]
     count = above_footer(lines)
     data = data[: len(data) - sum(map(len, tail[count:]))]
-    if not data or data.endswith((b"\n", b"\r")):
+    if not count or data.endswith((b"\n", b"\r")):
         return _parse(data, shape)
     block = _parse(data + b"\n", shape)
     block.open_line = block.span
-    # A last cell that is shorter than a column of one fixed length has lost its end.
-    *others, final = (len(line.rstrip().rpartition(str(shape.delimiter))[2]) for line in lines)
-    block.looks_cut = len(others) > 20 and len(set(others[1:])) == 1 and final < others[-1]
+    rows = [cells for _, cells in _records(lines[:count][-200:], str(shape.delimiter))]
+    block.looks_cut = len(rows[-1]) < len(shape.header) or _lost_its_end([row[-1] for row in rows])
     return block
+
+
+def _lost_its_end(column: list[str]) -> bool:
+    """Whether the last value is the start of one, in a column whose others have one length."""
+    *others, final = column
+    if len(others) < 20 or len(set(map(len, others))) > 1 or not 0 < len(final) < len(others[0]):
+        return False
+    return len(others[0]) >= 16 or any(other.startswith(final) for other in others)
 
 
 def _parse(data: bytes, shape: Shape) -> Block:

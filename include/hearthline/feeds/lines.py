@@ -119,4 +119,4 @@ def _require_numbers(cells: Cells, name: str, kinds: np.ndarray) -> None:
             "Set HEARTHLINE_PHONE_REGION to their country, for example MX."
         )
     cells.reject(national, f"{name} has no country code; set `phone_region`")
-    cells.reject(kinds == NAME, f"{name} is not a phone number")
+    cells.reject(kinds == NAME, f"{name} is not a phone number, though `identifiers` says so")

@@ -9,14 +9,16 @@ from hearthline.errors import Refusal
 
 def listing(folder: Path) -> list[tuple[str, int, int]]:
     """Each file's name, size and time of change in nanoseconds. A missing folder has none."""
-    if not folder.is_dir():
-        return []
-    paths = (
-        Path(parent, name)
-        for parent, _, names in os.walk(folder, onerror=_refuse, followlinks=True)
-        for name in names
-    )
-    return sorted((path.relative_to(folder).as_posix(), *stamp(path)) for path in paths)
+    return [(name, *stamp(folder / name)) for name in file_names(folder)]
+
+
+def file_names(folder: Path) -> list[str]:
+    """The names of the files in a folder and below it, in order."""
+    found = []
+    for parent, _, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        found += [prefix + name for name in names]
+    return sorted(found)
 
 
 def stamp(path: Path) -> tuple[int, int]:
@@ -33,4 +35,5 @@ def matches(name: str, patterns: list[str]) -> bool:
 
 
 def _refuse(error: OSError) -> None:
-    raise Refusal(f"Cannot list {error.filename}: {error.strerror}. Let this user read it.")
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise Refusal(f"Cannot list {error.filename}: {error.strerror}. Let this user read it.")

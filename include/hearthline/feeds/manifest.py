@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from hearthline.errors import Refusal
-from hearthline.feeds.layouts import plain
+from hearthline.feeds.extract import Extract
+from hearthline.feeds.headers import plain
 from hearthline.feeds.sources import reading
 from hearthline.feeds.table import read_table
 
@@ -26,12 +27,12 @@ class Promise(BaseModel):
     file: str
     rows: int | None = None
     size: int | None = None
-    sha256: str | None = None
+    sha256: str | None = Field(None, pattern="^(sha256:)?[0-9a-fA-F]{64}$")
 
-    def broken_by(self, size: int, checksum: str) -> str | None:
-        if self.size not in (None, size):
-            return f"has {size:,} bytes where the manifest says {self.size:,}"
-        if self.sha256 and self.sha256.lower().removeprefix("sha256:") != checksum:
+    def broken_by(self, extract: Extract) -> str | None:
+        if self.size not in (None, extract.size):
+            return f"has {extract.size:,} bytes where the manifest says {self.size:,}"
+        if self.sha256 and not self.sha256.lower().endswith(extract.checksum):
             return "has another SHA-256 than the manifest says"
         return None
 
@@ -47,7 +48,7 @@ def read_manifest(path: Path) -> dict[str, Promise]:
     except (ValidationError, AttributeError, TypeError):
         raise Refusal(
             f"Cannot read {path.name}. Give each file's name as `file`, "
-            "and any of `rows` and `bytes` as whole numbers and `sha256` as text."
+            "and any of `rows` and `bytes` as whole numbers and `sha256` in hexadecimal."
         ) from None
     return {promise.file.replace("\\", "/").removeprefix("./"): promise for promise in promises}
 
@@ -71,7 +72,7 @@ def _entries(path: Path) -> list[dict[str, Any]]:
 
 
 def _respelled(entry: dict[str, Any]) -> dict[str, Any]:
-    given = {plain(name): value for name, value in entry.items() if value is not None}
+    given = {plain(name): value for name, value in entry.items() if value not in (None, "")}
     return {
         fact: given[plain(name)]
         for fact, names in _SPELLINGS.items()

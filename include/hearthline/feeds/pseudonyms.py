@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 import phonenumbers
 import pyarrow as pa
+from phonenumbers import ValidationResult
 
 from hearthline.errors import Refusal
 from hearthline.feeds.keys import line_keys
@@ -21,7 +22,6 @@ NUMBER, NAME, NATIONAL = 0, 1, 2
 
 _PHONE_LIKE = r"(?:tel:|')?[ (]*\+?(?:[ ()./-]*[0-9]){7,15}[ )]*"
 _DIGEST = re.compile(r"[0-9a-fA-F]{64}")
-_SUBSCRIBER_DIGITS = 4  # numbering plans never look at a number's last digits
 
 
 def phone_like(texts: pa.Array) -> np.ndarray:
@@ -38,14 +38,16 @@ def e164(text: str, region: str | None) -> tuple[str, bool] | None:
             return None
     if not 7 <= len(text.lstrip("+")) <= 17:
         return None
-    found = _range_in_e164(text[:-_SUBSCRIBER_DIGITS], region)
-    return (found[0] + text[-_SUBSCRIBER_DIGITS:], found[1]) if found else None
+    # Parsing is slow, and a numbering plan's prefixes never reach the last digits. So one number
+    # is parsed for all that differ only there.
+    end = 5 if len(text) >= 10 else 3
+    found = _parse(text[:-end] + "5" * end, region)
+    return (found[0][:-end] + text[-end:], found[1]) if found else None
 
 
 @lru_cache(maxsize=1 << 18)
-def _range_in_e164(start: str, region: str | None) -> tuple[str, bool] | None:
-    """Parsing is slow, so one number is parsed for all that differ only in their last digits."""
-    text = start + "5" * _SUBSCRIBER_DIGITS
+def _parse(text: str, region: str | None) -> tuple[str, bool] | None:
+    """Read digits as they are dialled in the region, or else as an international number."""
     abroad = "+" + text.removeprefix("+").removeprefix("00")
     readings = []
     for spelling in dict.fromkeys([text, abroad]):
@@ -53,14 +55,19 @@ def _range_in_e164(start: str, region: str | None) -> tuple[str, bool] | None:
             number = phonenumbers.parse(spelling, region)
         except phonenumbers.NumberParseException:
             continue
-        valid = phonenumbers.is_valid_number(number)
-        possible = phonenumbers.is_possible_number_with_reason(number) == 0
-        # Bare digits pass for an international number only if they are too many for a national one.
-        stated = spelling == text or text.startswith("00")
-        if valid or text.startswith("+") or (possible and (stated or len(text) > 10)):
-            form = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
-            readings.append((form[:-_SUBSCRIBER_DIGITS], valid))
-    return max(readings, key=lambda reading: reading[1], default=None)
+        form = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+        if phonenumbers.is_valid_number(number):
+            return form, True
+        possible = (
+            phonenumbers.is_possible_number_with_reason(number) == ValidationResult.IS_POSSIBLE
+        )
+        # Outside the plan, bare digits pass for international only if too many to be national.
+        long = len(text) > 10
+        if text.startswith("+") or (possible and (spelling == text or long)):
+            readings.append(form)
+            if not long:
+                break
+    return (readings[0], False) if readings else None
 
 
 class Hasher:
@@ -122,6 +129,8 @@ def as_stored(text: str, settings: ReadingSettings) -> str:
     """A line as someone types it, as it is stored. Compare lines by their `line_keys`."""
     text = unicodedata.normalize("NFC", text.strip())
     if not settings.hashes_numbers:
+        if settings.identifiers == "hashed" and "+" in text and re.fullmatch(_PHONE_LIKE, text):
+            raise Refusal("Lines arrive hashed here. Give the line's hash, not its phone number.")
         return text
     options = [*settings.feeds.values(), *settings.layouts.values()]
     regions = [settings.phone_region, *(each.phone_region for each in options)]

@@ -16,10 +16,10 @@ from hearthline.errors import Refusal
 from hearthline.feeds import sources
 from hearthline.feeds.blocks import Block, CutShort, Shape
 from hearthline.feeds.cells import FILTERED, KEPT, Cells, Plan
+from hearthline.feeds.extract import Extract
 from hearthline.feeds.layouts import layouts_in_force
 from hearthline.feeds.rows import COLUMNS
 from hearthline.feeds.schemas import schema_of
-from hearthline.feeds.survey import Extract, growth
 from hearthline.feeds.texts import keyword, map_distinct, mask, present, tidy, without_placeholders
 from hearthline.settings.feeds import ReadingSettings
 
@@ -51,12 +51,12 @@ class Reader:
         self.rejects: list[tuple[int, str]] = []
         self.faults: dict[str, str] = {}
         self.schema = schema_of(extract.feed, settings.pass_through)
-        self._folder, self._extract = folder, extract
+        self._path, self._extract = extract.path(folder), extract
         layout = layouts_in_force(settings)[extract.layout]
         self._owner_only = extract.feed != layout.feed
         constants = {} if self._owner_only else dict(layout.constants)
         if layout.owner:
-            owner = layout.owner.search(Path(extract.name).name)
+            owner = layout.owner.search(self._path.name)
             if not owner:
                 raise Refusal(f"The `owner` of layout {extract.layout} is not in {extract.name}.")
             constants["line"] = owner[1]
@@ -86,7 +86,7 @@ class Reader:
             self.faults["manifest"] = (
                 f"{name} has {file_rows:,} rows where the manifest says {promised:,}"
             )
-        self.faults |= growth(self._folder, self._extract)
+        self.faults |= self._extract.growth(self._path)
 
     def _blocks(self) -> Iterator[Callable[[], Block]]:
         name = self._extract.name
@@ -94,7 +94,7 @@ class Reader:
             yield partial(Block, {}, np.ones(1, np.int64), 1)
         elif self._extract.shape:
             try:
-                yield from sources.blocks(self._folder / name, self._plan.shape, self._plan.layout)
+                yield from sources.blocks(self._path, self._plan.shape, self._plan.layout)
             except CutShort:
                 self.faults["file_truncated"] = f"{name} is cut short"
 
@@ -132,7 +132,10 @@ class Reader:
             (int(block.lines[row]), cells.reasons[cells.fate[row] - 1])
             for row in faulty[:MAX_REJECTS]
         ]
-        unread = {*block.lines[faulty[-1:]], *(line for line, _ in block.broken[-1:])}
+        # A fault in the very last cell of a file that stops without a line end is a cut.
+        last = len(plan.shape.header) - 1
+        final = tuple(f"{name} " for name, columns in plan.shape.fields.items() if last in columns)
+        cut = any(line == block.open_line and why.startswith(final) for line, why in rejects[-1:])
         return _Outcome(
             table,
             block.span,
@@ -140,7 +143,7 @@ class Reader:
             filtered=filtered + int(np.count_nonzero(cells.fate == FILTERED)),
             rejected=len(faulty) + len(block.broken),
             rejects=sorted(rejects + block.broken)[:MAX_REJECTS],
-            cut=block.looks_cut or block.open_line in unread,
+            cut=block.looks_cut or cut,
         )
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hearthline.feeds import lines
-from hearthline.feeds.cells import Cells
+from hearthline.feeds.cells import FILTERED, KEPT, Cells
 from hearthline.feeds.keys import line_keys
 from hearthline.feeds.schemas import place_names
 from hearthline.feeds.texts import mask, present, without
@@ -48,12 +48,11 @@ def _cdr(cells: Cells) -> Columns:
 
     names = ("line", "other") if cells.has("other") else ("caller", "callee")
     first, second = (lines.parties(cells, name) for name in names)
-    if cells.has("other"):
-        first, second = (
-            tuple(np.where(incoming, theirs, own) for own, theirs in zip(a, b, strict=True))
-            for a, b in ((first, second), (second, first))
-        )
-    (caller, odd_caller, no_caller), (callee, odd_callee, no_callee) = first, second
+    # In the callee's leg, the owner's `line` is the callee.
+    swap = incoming & cells.has("other")
+    pairs = list(zip(first, second, strict=True))
+    caller, odd_caller, no_caller = (np.where(swap, b, a) for a, b in pairs)
+    callee, odd_callee, no_callee = (np.where(swap, a, b) for a, b in pairs)
     # Only the callee's own record can lack the caller: the number was withheld.
     cells.reject(no_caller & ~incoming, "caller is empty")
     cells.reject(no_callee, "callee is empty")
@@ -63,7 +62,9 @@ def _cdr(cells: Cells) -> Columns:
         "callee": callee,
         "at": at,
         "sms": kind == _SMS,
-        "seconds": pc.if_else(kind == _MISSED, pa.scalar(0, pa.int32()), seconds),
+        "seconds": pc.if_else(
+            kind == _MISSED, pa.scalar(0, pa.int32()), without(seconds, kind == _SMS)
+        ),
         "antenna": antenna,
         "callee_antenna": callee_antenna,
         "incoming": incoming,
@@ -95,12 +96,17 @@ def _locations(cells: Cells) -> Columns:
 
 def _subscribers(cells: Cells) -> Columns:
     line = lines.stored_lines(cells)
+    activated_on = cells.day("activated_on")
+    # Billing systems write dates like 1900-01-01 or 9999-12-31 when they have none.
+    activated_on[
+        (activated_on < np.datetime64("1970-01-02")) | (activated_on > np.datetime64("2200"))
+    ] = None
     passed = cells.plan.settings.pass_through
     return {
         "key": line_keys(line),
         "line": line,
         "account": lines.masked(cells, "account", cells.identifier("account")),
-        "activated_on": cells.day("activated_on"),
+        "activated_on": activated_on,
         "address": lines.masked(cells, "address", cells.identifier("address")),
         "machine": cells.word("line_type", _MACHINES, other=0) == 1,
     } | {name: lines.masked(cells, name, cells.verbatim(name)) for name in passed}
@@ -128,6 +134,8 @@ def _bank(cells: Cells) -> Columns:
 
 def _antennas(cells: Cells) -> Columns:
     latitude, longitude = _degrees(cells)
+    # Inventories list antennas whose place is not known. Those tell nothing, and are no fault.
+    cells.fate[(cells.fate == KEPT) & ~present(latitude) & ~present(longitude)] = FILTERED
     return {
         "antenna": cells.require("antenna", cells.identifier("antenna")),
         "latitude": cells.require("latitude", latitude),

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from stat import S_ISREG
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,7 @@ from hearthline.feeds.blocks import (
     Head,
     Row,
     Shape,
+    Unreadable,
     above_footer,
     block_of,
     is_blank,
@@ -41,6 +43,7 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except (
+        Unreadable,
         OSError,
         ValueError,
         CalamineError,
@@ -49,7 +52,7 @@ def reading(name: str) -> Iterator[None]:
         zlib.error,
         lzma.LZMAError,
     ) as error:
-        own = str(error) if type(error) is ValueError else getattr(error, "strerror", None)
+        own = str(error) if isinstance(error, Unreadable) else getattr(error, "strerror", None)
         cause = own or "it is damaged, or not in the format that its name says"
         raise Refusal(f"Cannot read {name}: {cause}. Mend it or have it sent again.") from None
 
@@ -57,23 +60,23 @@ def reading(name: str) -> Iterator[None]:
 def heads(path: Path, options: FeedOptions) -> list[Head]:
     """The ways to see the file's first rows; none if it is empty. Raises `CutShort`."""
     suffix = path.suffix.lower()
+    if not S_ISREG(path.stat().st_mode):
+        raise Unreadable("it is not a regular file")
     if not path.stat().st_size:
         return []
-    if not path.is_file():
-        raise ValueError("it is not a regular file")
     if suffix in (".parquet", ".xlsx", ".zip"):
         _require_ending(path)
     if suffix == ".parquet":
         with pq.ParquetFile(path) as file:
             names = file.schema_arrow.names
-            return [Head([(0, names), (1, [""] * len(names))][: 1 + bool(file.metadata.num_rows)])]
+            return [Head([(0, names), (1, ["?"] * len(names))][: 1 + bool(file.metadata.num_rows)])]
     if suffix not in _SHEETS:
         return delimited.heads(path, options)
     if path.stat().st_size > _LARGEST_WORKBOOK:
-        raise ValueError("a spreadsheet may have 100 MB at most, so save it as CSV")
-    with CalamineWorkbook.from_path(path) as book:
+        raise Unreadable("a spreadsheet may have 100 MB at most, so save it as CSV")
+    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
         if options.sheet and options.sheet not in book.sheet_names:
-            raise ValueError(f"it has no sheet named {options.sheet!r}")
+            raise Unreadable(f"it has no sheet named {options.sheet!r}")
         sheets = [options.sheet] if options.sheet else book.sheet_names
         found = [Head(list(islice(_rows(book, name), HEAD_ROWS)), sheet=name) for name in sheets]
     return [head for head in found if head.rows]
@@ -84,7 +87,7 @@ def blocks(path: Path, shape: Shape, options: FeedOptions) -> Iterator[Callable[
     if shape.delimiter:
         yield from delimited.blocks(path, shape, options)
     elif shape.sheet:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             rows = [
                 (line - shape.lines_above, cells)
                 for line, cells in _rows(book, shape.sheet)

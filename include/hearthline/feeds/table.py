@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from hearthline.errors import Refusal
 from hearthline.feeds import sources
 from hearthline.feeds.blocks import CutShort
-from hearthline.feeds.layouts import Misfit, fit
+from hearthline.feeds.headers import Misfit, fit
 from hearthline.feeds.texts import tidy
 from hearthline.settings.feeds import Layout
 

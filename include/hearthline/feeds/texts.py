@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _PLACEHOLDERS = ["null", "\\n", "n/a", "na", "#n/a", "nan", "nat", "none", "-", "0000-00-00"]
+_STARTS_A_PLACEHOLDER = np.isin(np.arange(256), list(b"Nn\\#-0"))
 _PADDING = " \t\r\n\x00\u00a0\u200b\u200e\u200f\u202a\u202c\u202f\u3000\ufeff"
 
 
@@ -51,9 +52,13 @@ def without(values: pa.Array, rows: np.ndarray) -> pa.Array:
 
 def without_placeholders(texts: pa.Array) -> pa.Array:
     """The texts, with null for what exports write in place of no value."""
-    if lengths(texts).min(initial=99) > max(map(len, _PLACEHOLDERS)):
-        return texts
-    return without(texts, mask(pc.is_in(pc.ascii_lower(texts), pa.array(_PLACEHOLDERS))))
+    offsets, data = text_buffers(texts)
+    rows = np.flatnonzero(np.diff(offsets) <= max(map(len, _PLACEHOLDERS)))
+    if len(rows) and len(data):
+        rows = rows[_STARTS_A_PLACEHOLDER[data.take(offsets[rows], mode="clip")]]
+    found = np.zeros(len(texts), bool)
+    found[rows] = mask(pc.is_in(pc.ascii_lower(texts.take(rows)), pa.array(_PLACEHOLDERS)))
+    return without(texts, found)
 
 
 def mask(flags: pa.Array) -> np.ndarray:

@@ -1,6 +1,7 @@
 """How extracts are found and read."""
 
 import re
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -59,6 +60,14 @@ def _encoding(name: str) -> str:
     return name
 
 
+def _time_format(spelling: str) -> str:
+    try:
+        datetime.strptime(datetime(2026, 1, 2, tzinfo=UTC).strftime(spelling), spelling)
+    except (ValueError, re.error):
+        raise ValueError("not a strptime format, like %d%m%Y%H%M%S") from None
+    return spelling
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
@@ -81,7 +90,7 @@ class FeedOptions(Section):
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["day_first", "month_first"] | None = None
-    time_format: str | None = None
+    time_format: Annotated[str, AfterValidator(_time_format)] | None = None
     times_in: Zone | None = None
     month_only: bool | None = None
 

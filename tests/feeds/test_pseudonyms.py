@@ -1,0 +1,170 @@
+import hmac
+import random
+
+import phonenumbers
+import pytest
+from pydantic import ValidationError
+
+from hearthline.errors import Refusal
+from hearthline.feeds import delimited
+from hearthline.feeds.pseudonyms import as_stored, e164, key_check
+
+PHONE = "identifiers = 'phone'\nhash_key = 'example-key'\n"
+BRITISH = PHONE + "phone_region = 'gb'\n"
+NUMBER = "+442079460123"
+
+
+def hashed(number):
+    return hmac.new(b"example-key", number.encode(), "sha256").hexdigest()
+
+
+def test_the_documented_vector(settings_of):
+    assert (
+        as_stored("+44 20 7946 0123", settings_of(PHONE))
+        == "517c845df6e1050ff1c1204e15b263fedb67f49cf7f6c536468dcd08c39fb48d"
+    )
+
+
+def test_every_spelling_of_a_number_is_one_line(read, key):
+    spellings = [
+        NUMBER,
+        "442079460123",
+        "0044 20 7946 0123",
+        "(020) 7946-0123",
+        "+44 (0)20 7946 0123",
+    ]
+    spellings += ["2079460123", "442079460123.0", "tel:+44.20.7946.0123", hashed(NUMBER).upper()]
+    text = "line\n" + "\n".join(spellings)
+    assert read("subscribers.csv", text, BRITISH)["line"] == [hashed(NUMBER)] * 9
+    assert read("opt_out.csv", text, BRITISH)["key"] == [key(hashed(NUMBER))] * 9
+
+
+def test_the_shortcut_agrees_with_the_library_in_every_region():
+    for region in sorted(phonenumbers.SUPPORTED_REGIONS):
+        number = phonenumbers.example_number_for_type(region, phonenumbers.PhoneNumberType.MOBILE)
+        forms = [phonenumbers.format_number(number, form) for form in range(3)] if number else []
+        for text in forms:
+            if sum(map(str.isdigit, text)) >= 7:
+                assert e164(text, region)[0] == forms[0], (region, text)
+
+
+def test_remembered_keys_are_right_across_blocks(read, key, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(delimited, "_EDGE_BYTES", 500)
+    numbers = random.Random(0).choices([f"+44207946{n:04}" for n in range(500)], k=2000)
+    found = read("opt_out.csv", "line\n" + "\n".join(numbers), PHONE)
+    assert found["key"] == [key(hashed(number)) for number in numbers]
+
+
+def test_national_numbers_need_a_region(read, settings_of):
+    with pytest.raises(Refusal, match="HEARTHLINE_PHONE_REGION"):
+        read("subscribers.csv", "line\n02079460123\n", PHONE)
+    with pytest.raises(Refusal, match="country code"):
+        as_stored("02079460123", settings_of(PHONE))
+    assert read("subscribers.csv", "line\n442079460123\n", PHONE)["line"] == [hashed(NUMBER)]
+
+
+def test_short_codes_and_senders_are_services(read, key):
+    pairs = [
+        f"{NUMBER},+442079460124",
+        f"{NUMBER},*123#",
+        f"MyBank,{NUMBER}",
+        f"80800,{NUMBER}",
+        "x,y",
+    ]
+    text = "caller,callee,started_at\n" + "".join(f"{pair},2026-03-01 10:00\n" for pair in pairs)
+    found = read("cdr.csv", text, BRITISH)
+    assert found["service"] == [False, True, True, True]
+    assert found["callee"][2:] == [key(hashed(NUMBER))] * 2
+    assert found.reader.rejects == [(6, "neither party is a line")]
+
+
+@pytest.mark.parametrize(
+    "number", ["5550123", "+44 20 7946-0123", "(020) 7946 0123", "442079460123.0"]
+)
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("cdr.csv", "caller,callee,started_at\nabc,{},2026-03-01 10:00"),
+        ("subscribers.csv", "line\n{}"),
+        ("bank.csv", "line,income\n{},1"),
+        ("locations.csv", "line,observed_at,antenna\n{},2026-03-01 10:00,A"),
+        ("known_households.csv", "line,household\n{},h"),
+        ("opt_out.csv", "line\n{}"),
+        ("corrections.csv", "line_a,line_b,relation\nabc,{},apart"),
+    ],
+)
+def test_raw_numbers_are_refused_by_default(read, name, text, number):
+    with pytest.raises(Refusal, match="HEARTHLINE_IDENTIFIERS") as refusal:
+        read(name, text.format(number))
+    assert "0123" not in str(refusal.value)
+    assert len(read(name, text.format(number), "identifiers = 'opaque'").table) == 1
+
+
+def test_a_stray_number_among_hashes_is_not_published(read):
+    found = read("subscribers.csv", f"line\nab12cd34\n12345678\nef56ab78\n{NUMBER}\nfe56ab78\n")
+    assert found["line"] == ["ab12cd34", "12345678", "ef56ab78", "fe56ab78"]
+
+
+def test_billing_sends_numbers_and_the_bank_hashes(deliver, read_all, settings_of):
+    toml = "hash_key = 'example-key'\nfeeds.subscribers.identifiers = 'phone'"
+    files = {
+        "bank.csv": f"line,income\n{hashed(NUMBER).upper()},1",
+        "subscribers.csv": f"line\n{NUMBER}",
+    }
+    bank, subscribers = read_all(deliver(files), toml)
+    assert bank["key"] == subscribers["key"]
+    assert as_stored(NUMBER, settings_of(toml)) == as_stored(hashed(NUMBER), settings_of(toml))
+
+
+def test_other_columns_that_hold_numbers(read):
+    text = f"line,account,contact,crm\n{NUMBER},02079460123,{NUMBER},90000001\n"
+    text += "+442079460124,02079460123,none,90000002\n"
+    passed = "pass_through = ['contact', 'crm']\n"
+    found = read("subscribers.csv", text, BRITISH + passed)
+    assert (found["account"], found["contact"]) == ([hashed(NUMBER)] * 2, [hashed(NUMBER), "none"])
+    assert found["crm"] == ["90000001", "90000002"]
+    text = f"line,account,crm\nabc,{NUMBER},90000001\n"
+    with pytest.raises(Refusal, match="account holds phone numbers"):
+        read("subscribers.csv", text, passed)
+    stated = passed + "feeds.subscribers.not_phone_numbers = ['account']"
+    assert read("subscribers.csv", text, stated)["account"] == [NUMBER]
+
+
+def test_a_file_named_for_a_number_keeps_it_hidden(deliver, read_all):
+    text = (
+        "interaction,direction,correspondent_id,datetime\ncall,out,+442079460124,2026-03-01 10:00\n"
+    )
+    folder = deliver({f"{NUMBER}.csv": text, "manifest.json": '["+442079460125.csv"]'}, bare=True)
+    owners = "layouts.bandicoot.owners_are_subscribers = true"
+    calls, owner = read_all(folder, PHONE + owners)
+    assert (owner["line"], calls["caller"]) == ([hashed(NUMBER)], owner["key"])
+    assert calls.extract.name == "(file 1 by name).csv"
+    assert "7946" not in calls.extract.model_dump_json(exclude={"modified_ns"})
+    with pytest.raises(Refusal, match="raw phone numbers") as refusal:
+        read_all(folder, owners)
+    assert "7946" not in str(refusal.value)
+
+
+def test_a_changed_key_shows(settings_of):
+    assert key_check(settings_of("hash_key = 'unused'")) is None
+    assert key_check(settings_of(PHONE)) == key_check(settings_of(BRITISH))
+    assert key_check(settings_of(PHONE)) != key_check(settings_of(PHONE.replace("example", "new")))
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        ("identifiers = 'phone'", "HEARTHLINE_HASH_KEY"),
+        ("feeds.bank.identifiers = 'phone'", "HEARTHLINE_HASH_KEY"),
+        ("timezone = 'Mars/Olympus'", "time zone"),
+        ("phone_region = 'UK'", "region"),
+        ("pass_through = ['Plan; DROP']", "lower-case"),
+        ("pass_through = ['household_id']", "taken"),
+        ("feeds.bank.encoding = 'ansi-ish'", "encoding"),
+        ("feeds.bank.time_format = '%Q'", "strptime"),
+    ],
+)
+def test_bad_settings(settings_of, toml, message):
+    with pytest.raises(ValidationError, match=message):
+        settings_of(toml)
