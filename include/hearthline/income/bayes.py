@@ -2,51 +2,55 @@
 
 import numpy as np
 import pyarrow as pa
+from numba import njit
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from hearthline.graph.window import Pairs
+from hearthline.graph.window import Int32s, Pairs
 from hearthline.settings.income import IncomeSettings
 
 
-def tally(pairs: Pairs, classes: NDArray, size: int, settings: IncomeSettings) -> NDArray[np.int64]:
+def tally(pairs: Pairs, classes: NDArray[np.int8], size: int, settings: IncomeSettings) -> Int32s:
     """Each node's calls, or whatever the settings count, to each of `size` classes.
 
     `classes` has one entry per node, -1 where there is no label.
     """
-    counts = np.zeros(len(classes) * size, np.int64)
-    for near, far, sent, received in (pairs.a, pairs.b, "ab", "ba"), (pairs.b, pairs.a, "ba", "ab"):
-        rows = np.flatnonzero((classes >= 0)[far])
-        ways = {"out": [sent], "in": [received], "both": [sent, received]}[settings.direction]
-        amount = sum(
-            getattr(pairs, f"{measure}_{way}")[rows]
-            for measure in _MEASURES[settings.count]
-            for way in ways
-        )
-        if settings.count == "contacts":
-            amount = amount > 0
-        elif settings.count == "minutes":
-            amount = -(-amount // 60)
-        cells = near[rows].astype(np.int64) * size + classes[far[rows]]
-        np.add.at(counts, cells, np.asarray(amount, np.int64))
-    return counts.reshape(-1, size)
+    if settings.count == "contacts":
+        ab, ba = pairs.calls_ab + pairs.texts_ab, pairs.calls_ba + pairs.texts_ba
+    elif settings.count == "minutes":
+        ab, ba = -(-pairs.seconds_ab // 60), -(-pairs.seconds_ba // 60)
+    elif settings.count == "texts":
+        ab, ba = pairs.texts_ab, pairs.texts_ba
+    else:
+        ab, ba = pairs.calls_ab, pairs.calls_ba
+    if settings.direction == "in":
+        ab, ba = ba, ab
+    elif settings.direction == "both":
+        ab = ba = ab + ba
+    if settings.count == "contacts":
+        ab, ba = np.minimum(ab, 1), np.minimum(ba, 1)
+    counts = np.zeros((len(classes), size), np.int32)
+    _count(pairs.a, pairs.b, ab, classes, counts)
+    _count(pairs.b, pairs.a, ba, classes, counts)
+    return counts
 
 
-_MEASURES = {
-    "calls": ["calls"],
-    "texts": ["texts"],
-    "minutes": ["seconds"],
-    "contacts": ["calls", "texts"],
-}
+def lower_bounds(own: NDArray, total: NDArray, classes: int, percentile: float) -> NDArray:
+    """That percentile of a class's marginal under Dirichlet(counts + 1), where it has `own` counts.
 
-
-def lower_bounds(counts: NDArray[np.int64], percentile: float) -> NDArray[np.float64]:
-    """That percentile of each class's marginal under Dirichlet(counts + 1), row by row.
-
-    Quantiles are slow and counts repeat, so each distinct pair of parameters is solved once.
+    Quantiles are slow and counts repeat, so each distinct pair of them is solved once.
     """
-    others = counts.sum(axis=1, keepdims=True) - counts
-    coded = pa.array((counts << 32 | others).ravel()).dictionary_encode()
-    own, rest = np.divmod(coded.dictionary.to_numpy(), 1 << 32)
-    bounds = betaincinv(own + 1, rest + counts.shape[1] - 1, percentile / 100)
-    return bounds[coded.indices.to_numpy()].reshape(counts.shape)
+    keys = own.astype(np.int64) << 32 | total
+    coded = pa.array(keys.ravel()).dictionary_encode()
+    own, total = np.divmod(coded.dictionary.to_numpy(), 1 << 32)
+    bounds = betaincinv(own + 1, total - own + classes - 1, percentile / 100)
+    return bounds[coded.indices.to_numpy()].reshape(keys.shape)
+
+
+@njit(cache=True, nogil=True)
+def _count(
+    near: Int32s, far: Int32s, amount: Int32s, classes: NDArray[np.int8], counts: Int32s
+) -> None:
+    for pair in range(len(near)):
+        if classes[far[pair]] >= 0:
+            counts[near[pair], classes[far[pair]]] += amount[pair]

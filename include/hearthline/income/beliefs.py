@@ -1,6 +1,6 @@
 """Every node's belief about its own label, given some labels, improved round by round."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,129 +19,123 @@ class Block:
     """Features of one kind of evidence."""
 
     kind: str
-    values: Floats  # (nodes, channels, features)
+    values: Floats  # (features, nodes, channels)
     damped: bool = True  # to be multiplied by `Beliefs.damping`
     expected: float = 0  # the first feature's weight, until the labels say otherwise
 
 
 class Beliefs:
-    """`target` is (labels, channels), for the nodes `known`. No other label is ever seen."""
+    """`target` is (labels, channels), for the nodes `known`. No other label is ever seen.
 
-    def __init__(self, network: Network, known: NDArray, target: Floats) -> None:
-        self.network, self.known, self.target = network, known, target
-        channels = target.shape[1]
-        self.prior = ((target.sum(axis=0) + 1) / (len(target) + max(channels, 2))).astype("f4")
-        self.offset = np.log(self.prior / (1 - self.prior if channels == 1 else 1))
+    One channel is a rank, and several are classes. A round is `design`, which gives the features
+    of the `held` nodes to fit weights on; `weigh`, which forms beliefs; and `listen`, which passes
+    them on. The features of ties come first, and are only ever built for the `held` nodes.
+    """
+
+    def __init__(self, network: Network, known: NDArray, target: Floats, held: NDArray) -> None:
+        self.network, self.known, self.target, self.held = network, known, target, held
+        self.held_ties = network.by_trait(held)
+        self.ranked = target.shape[1] == 1
+        self.prior = (target.sum(axis=0) + 1) / (len(target) + max(target.shape[1], 2))
+        self.offset = np.log(self.prior / (1 - self.prior if self.ranked else 1))
         self.belief = np.tile(self.prior, (network.nodes, 1))
-        self.labelled = np.zeros(network.nodes, np.float32)
+        self.labelled = np.zeros((network.nodes, 1), np.float32)
         self.labelled[known] = 1
         self.label = np.zeros_like(self.belief)
         self.label[known] = target - self.prior
 
-        self.housed = self._share(network.household, self.labelled) if network.household else 0
-        self.damping = (1 / (1 + PER_TIE * network.degree + PER_HOUSEHOLD * self.housed))[:, None]
-        self.fixed = [Block("contacts", network.around(self.label, 1))]
-        if channels == 1:
-            self._add_groups_and_own()
+        self.damping = 1 / (1 + PER_TIE * network.degree[:, None])
+        self.from_labels = network.around(self.label)
+        self.parts = {"contacts": self.from_labels * self.damping}
+        self.fixed = [Block("contacts", self.from_labels[None])]
+        if self.ranked:
+            self._prepare_ranks()
         else:
-            self._add_classes()
+            self._prepare_classes()
+        self.listen()
+        each = [block.expected * np.eye(len(block.values))[0] for block in self.blocks]
+        self.expected = np.concatenate([np.zeros(len(network.traits)), *each])
 
-    def features(self) -> list[Block]:
-        """What the labels and the other nodes' present beliefs say about each node."""
+    def listen(self) -> None:
+        """Gather what the labels and the other nodes' present beliefs say."""
         network = self.network
-        degree = network.degree[:, None]
         lean = self.belief - self.prior
-        said = lean.copy()
-        said[self.known] = self.label[self.known]
+        said = lean * (1 - self.labelled) + self.label
         # Without this, a slight lean of everyone's would feed on itself.
-        drift = network.degree @ said / max(network.degree.sum(), 1)
-        ties = network.around(said - drift)
-        heard = np.ascontiguousarray(ties[:, :, 0])
-        mean = heard / (degree + 1)
-        blocks = [*self.fixed, Block("contacts", ties)]
+        self.said = said - network.degree @ said / max(network.degree.sum(), 1)
+        self.blocks = list(self.fixed)
         if network.household:
-            blocks.append(self._housemates(network.household, said[:, 0], lean[:, 0], mean[:, 0]))
-        # A node's own last belief lets the weights take out the echo of it in its neighbours'.
-        blocks.append(_block("contacts", [mean, lean * degree * self.damping], damped=False))
-        if lean.shape[1] > 1:
-            # With too few labels to learn from, this is plain label propagation.
-            ratios = [self._log_ratio(mean), self._log_ratio(mean @ self.mixing)]
-            blocks.append(replace(_block("contacts", ratios, damped=False), expected=1))
-        return blocks
+            self.blocks.append(self._housemates(network.household, said, lean))
+        if not self.ranked:
+            # With too few labels to learn from, this leaves plain label propagation.
+            mean = network.around(self.said) / (network.degree[:, None] + 1)
+            ratios = self._log_ratio(np.stack([mean, mean @ self.mixing]))
+            self.blocks.append(Block("contacts", ratios, damped=False, expected=1))
 
-    def design(self, blocks: list[Block], rows: NDArray) -> Floats:
-        """The features of some nodes, side by side."""
-        damping = self.damping[rows, :, None]
-        parts = [block.values[rows] * (damping if block.damped else 1) for block in blocks]
-        return np.concatenate(parts, axis=2)
+    def design(self) -> Floats:
+        """The held nodes' features, as (nodes, channels, features)."""
+        damping = self.damping[self.held]
+        shape = len(self.network.traits), len(self.held), len(self.prior)
+        ties = (self.held_ties @ self.said).reshape(shape) * damping
+        rest = [each.values[:, self.held] * (damping if each.damped else 1) for each in self.blocks]
+        return np.concatenate([ties, *rest]).transpose(1, 2, 0)
 
-    def update(self, blocks: list[Block], weights: NDArray) -> dict[str, Floats]:
-        """Form new beliefs, and return what each kind of evidence adds to the log-odds."""
-        parts: dict[str, Floats] = {}
-        weights = weights.astype(np.float32)
-        for block in blocks:
-            width = block.values.shape[2]
-            part = np.dot(block.values.reshape(-1, width), weights[:width]).reshape(
-                self.belief.shape
-            )
-            weights = weights[width:]
+    def weigh(self, weights: NDArray) -> None:
+        """Form new beliefs, and keep in `parts` what each kind of evidence adds to the log-odds."""
+        weights, first = weights.astype(np.float32), len(self.network.traits)
+        self.parts = {"contacts": self.network.around(self.said, weights[:first]) * self.damping}
+        for block in self.blocks:
+            count = len(block.values)
+            part = np.dot(weights[first : first + count], block.values.reshape(count, -1))
+            part, first = part.reshape(self.belief.shape), first + count
             if block.damped:
                 part *= self.damping
-            if block.kind in parts:
-                part += parts[block.kind]
-            parts[block.kind] = part
-        self.score = sum(parts.values(), self.offset)
+            if block.kind in self.parts:
+                part += self.parts[block.kind]
+            self.parts[block.kind] = part
+        self.score = sum(self.parts.values(), self.offset)
         self.belief = probabilities(self.score)
-        return parts
 
-    def _add_groups_and_own(self) -> None:
-        network, label = self.network, self.label[:, 0]
+    def _prepare_ranks(self) -> None:
+        network = self.network
         for kind, groupings in network.groupings.items():
-            means = [each.others(label) / self._members(each, self.labelled) for each in groupings]
-            self.fixed.append(_block(kind, means))
-        self.fixed.append(Block("own", network.own.T[:, None]))
-        self.fixed.append(_block("base", [np.ones_like(label)], damped=False))
+            means = [each.others(self.label) / each.members(self.labelled) for each in groupings]
+            self.fixed.append(Block(kind, np.stack(means)))
+        self.fixed.append(Block("own", network.own[:, :, None]))
+        # Where the better off are likelier to be clients, knowing many clients says something.
+        surplus = self.labelled / np.float32(max(self.labelled.mean(), 1e-9)) - 1
+        self.fixed.append(Block("contacts", network.around(surplus)[None]))
+        self.fixed.append(Block("base", np.ones_like(self.label)[None], damped=False))
         if home := network.household:
             self.voice = UNLABELLED + (1 - UNLABELLED) * self.labelled
-            self.mates = [
-                self._members(home, each) for each in (self.labelled, 1 - self.labelled, self.voice)
-            ]
-            self.fixed.append(_block("household", [home.others(label) / self.mates[0]]))
+            self.mates = [home.members(w) for w in (self.labelled, 1 - self.labelled, self.voice)]
+            self.housed = 1 - home.doubt / self.mates[0]
+            self.damping = 1 / (1 / self.damping + PER_HOUSEHOLD * self.housed)
+            self.fixed.append(Block("household", (home.others(self.label) / self.mates[0])[None]))
 
-    def _housemates(self, home: Grouping, said: Floats, lean: Floats, heard: Floats) -> Block:
+    def _housemates(self, home: Grouping, said: Floats, lean: Floats) -> Block:
         labelled, unlabelled, everyone = self.mates
-        means = [
+        features = [
             home.others(said * self.voice) / everyone,
-            home.others(heard * (1 - self.labelled)) / unlabelled,
+            # What their contacts say, which a labelled housemate's own label has replaced.
+            home.others(self.parts["contacts"] * (1 - self.labelled)) / unlabelled,
+            # These two let the weights take out evidence that would otherwise count twice.
             home.others(lean * self.labelled) / labelled,
-            lean * self.housed / self.damping[:, 0],
+            lean * self.housed / self.damping,
         ]
-        return _block("household", means)
+        return Block("household", np.stack(features))
 
-    def _add_classes(self) -> None:
+    def _prepare_classes(self) -> None:
         """How each class differs in its own measures, and which other classes it is tied to."""
-        label, own = self.label[self.known], self.network.own[:, self.known]
-        slopes = own @ label / (np.square(own).sum(axis=1, keepdims=True) + 20)
-        self.fixed.append(_block("own", [self._log_ratio(self.network.own.T @ slopes)], False))
-        met = self.fixed[0].values[self.known, :, 0].T @ self.target
-        ties = self.network.around(self.labelled[:, None], 1)[self.known, 0, 0] @ self.target
-        mixing = met / (ties + 20) * self.prior / self.prior[:, None]
-        np.fill_diagonal(mixing, 0)
-        self.mixing = mixing
+        network, known, doubt = self.network, self.known, 20
+        own = network.own[:, known]
+        slopes = own @ self.label[known] / (np.square(own).sum(axis=1, keepdims=True) + doubt)
+        self.fixed.append(Block("own", self._log_ratio(network.own.T @ slopes)[None], damped=False))
+        met = self.from_labels[known].T @ self.target
+        ties = network.around(self.labelled)[known, 0] @ self.target
+        self.mixing = met / (ties + doubt) * self.prior / self.prior[:, None]
+        np.fill_diagonal(self.mixing, 0)
 
     def _log_ratio(self, lean: Floats) -> Floats:
         """Rare classes need ratios: 5% of one's ties is much for a class of 1%."""
         return np.log(np.maximum(1 + lean / self.prior, 0.02))
-
-    @staticmethod
-    def _members(grouping: Grouping, weight: Floats) -> Floats:
-        return grouping.others(weight) + np.float32(grouping.doubt)
-
-    @classmethod
-    def _share(cls, grouping: Grouping, weight: Floats) -> Floats:
-        return 1 - grouping.doubt / cls._members(grouping, weight)
-
-
-def _block(kind: str, features: list[Floats], damped: bool = True) -> Block:
-    values = np.stack(features).reshape(len(features), len(features[0]), -1)
-    return Block(kind, values.transpose(1, 2, 0), damped)

@@ -21,7 +21,7 @@ from hearthline.income import metrics
 from hearthline.income.bayes import lower_bounds, tally
 from hearthline.income.describe import describe
 from hearthline.income.labels import SMALLEST_GROUP, Labels, label
-from hearthline.income.learned import draws, predict
+from hearthline.income.learned import P_AS_CLIENT, draws, predict
 from hearthline.income.rings import LEVELS, ring_features
 from hearthline.settings.income import IncomeSettings
 
@@ -120,7 +120,7 @@ def _graph_methods(
 
     began = perf_counter()
     counts = tally(window.pairs, classes, 2, settings)[judged]
-    lower = lower_bounds(counts, settings.percentile)[:, 1]
+    lower = lower_bounds(counts[:, 1], counts.sum(axis=1), 2, settings.percentile)
     yield Trial("bayes", None, lower, lower > settings.tau, None, perf_counter() - began)
 
 
@@ -135,10 +135,10 @@ def _learned(
     """It scores every line while it fits, so predicting is only looking up."""
     began = perf_counter()
     network = describe(window, household, home_antennas(window))
-    draw = draws(window, household, labels.high[: len(household)] >= 0)
+    draw = draws(window, labels, household)
     rows = predict(network, labels, draw, seen)
     fitted = perf_counter()
-    p_high = rows[judged, 0]
+    p_high = rows[judged, P_AS_CLIENT]
     chosen = p_high > settings.threshold
     return Trial("learned", None, p_high, chosen, fitted - began, perf_counter() - fitted)
 

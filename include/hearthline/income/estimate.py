@@ -1,7 +1,6 @@
 """A month's income categories, with the held-out scores that say how far to trust them."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,11 @@ from numpy.typing import NDArray
 from hearthline.graph.places import home_antennas
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income import metrics, scores
-from hearthline.income.describe import describe
 from hearthline.income.explain import gather_evidence
 from hearthline.income.figures import Figures, draw_up
 from hearthline.income.guesses import Guesses, bayes_guesses
 from hearthline.income.labels import SMALLEST_GROUP, Labels, label
-from hearthline.income.learned import as_guesses, draws, predict
-from hearthline.income.network import Floats
-from hearthline.income.stack import out_of_fold
+from hearthline.income.learned import learn
 from hearthline.income.tables import publish
 from hearthline.settings.income import IncomeSettings
 
@@ -44,32 +40,22 @@ def estimate(
     """`household` gives each subscriber's household, as codes from 0 with no gaps."""
     labels = label(window, clients, settings)
     home = home_antennas(window)
-    bayes = own = bayes_guesses(window, labels, settings)
-    guesses = {"bayes": bayes}
-    leans: dict[str, Floats] = {}
-    # Clients that the filters drop are judged too, since the lines we predict are not filtered.
-    banked = labels.high[: len(household)] >= 0
-    held = np.flatnonzero(banked)
-
+    bayes = bayes_guesses(window, labels, settings)
     doubt = _too_few(labels, len(household), settings)
+
+    # Clients that the filters drop are judged too, since the lines we predict are not filtered.
+    held = np.flatnonzero(labels.high[: len(household)] >= 0)
+    guesses, judged, leans = bayes, {"bayes": bayes}, {}
     if settings.method == "learned" and not doubt:
-        network, draw = describe(window, household, home), draws(window, household, banked)
-        rows, held = out_of_fold(
-            partial(predict, network, labels, draw),
-            np.flatnonzero(labels.usable),
-            draw,
-            np.pad(banked, (0, window.nodes - len(banked))),
-            everyone=settings.hide_clients,
-        )
-        own, leans = as_guesses(rows, network, len(household))
-        guesses["learned"] = own
-    elif settings.method == "learned":
-        held = held[:0]
+        model = learn(window, labels, household, home, settings.hide_clients)
+        guesses, judged["learned"] = model.guesses, model.as_clients
+        held, leans = model.held, model.leans
     held = held[:: len(held) // JUDGED_LINES + 1]
+    silent = replace(bayes, reached=np.zeros_like(bayes.reached))
+    own = judged.setdefault(settings.method, silent)
 
     doubt = doubt or _too_weak(labels, own, held, settings)
-    trusted = replace(own, reached=own.reached & (not doubt))
-    lines, households = publish(labels, trusted, bayes, household, settings)
+    lines, households = publish(labels, silent if doubt else guesses, bayes, household, settings)
     # A quantile of a handful of amounts comes too close to telling them.
     telling = len(clients.income) < SMALLEST_GROUP or np.ptp(clients.income) == 0
     return Estimate(
@@ -80,7 +66,7 @@ def estimate(
         bands=settings.bands if telling else labels.bands.tolist(),
         scores=scores.by_segment(labels, own, held, scores.regions(window.antennas, home[held])),
         thresholds=scores.by_threshold(labels, own, held),
-        figures=draw_up(window.pairs, labels, guesses, own, settings.method, held),
+        figures=draw_up(window.pairs, labels, judged, settings.method, held),
         notes=[doubt] if doubt and len(clients.income) else [],
     )
 

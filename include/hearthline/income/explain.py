@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hearthline.graph.groups import group_sizes
 from hearthline.graph.window import Int32s, Window
 from hearthline.income.labels import SMALLEST_GROUP, Labels
-from hearthline.income.network import Floats, Grouping, at_ends
+from hearthline.income.network import Floats, at_ends
 
 FEWEST_CONTACTS = 5  # bank clients among the contacts, before the contacts' direction is told
 SLIGHT = 0.05  # log-odds
@@ -35,10 +35,10 @@ def gather_evidence(
     pairs, lines = window.pairs, len(household)
     usable = labels.usable.astype(np.int32)
     clients = at_ends(pairs.a, pairs.b, window.nodes, usable[pairs.b], usable[pairs.a])[:lines]
-    neighbours = Grouping(home, 0).others(usable[:lines].astype(np.float32))
+    neighbours = np.bincount(home + 1, usable[:lines])[home + 1] * (home >= 0)
     told = {
         "contacts": (clients >= FEWEST_CONTACTS) & (not hide_clients),
-        "places": neighbours >= SMALLEST_GROUP,
+        "places": neighbours > SMALLEST_GROUP,
         "own": True,
     }
     unknown = np.full(lines, np.nan, np.float32)

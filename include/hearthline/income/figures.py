@@ -58,15 +58,10 @@ class Figures(TypedDict):
 
 
 def draw_up(
-    pairs: Pairs,
-    labels: Labels,
-    guesses: dict[str, Guesses],
-    own: Guesses,
-    method: str,
-    held: NDArray,
+    pairs: Pairs, labels: Labels, guesses: dict[str, Guesses], method: str, held: NDArray
 ) -> Figures:
-    """`guesses` are by method, `own` the month's, and `held` the subscribers to judge them on."""
-    bayes = guesses["bayes"]
+    """`guesses` are by method, and `held` lists the bank's subscribers to judge them on."""
+    own, bayes = guesses[method], guesses["bayes"]
     judged, by_bayes = _enough(held[own.reached[held]]), _enough(held[bayes.reached[held]])
     high = labels.high == 1
     caller, callee, calls = _labelled_links(pairs, labels.usable)
@@ -97,7 +92,7 @@ def draw_up(
 
 
 def _is_crowd(nodes: NDArray) -> bool:
-    return len(np.unique(nodes)) >= SMALLEST_GROUP
+    return np.count_nonzero(np.bincount(nodes)) >= SMALLEST_GROUP
 
 
 def _enough(lines: NDArray) -> NDArray:
@@ -133,14 +128,12 @@ def _heat_map(
         return []
     size = 10 if len(calls) >= 5000 else 5
     edges = np.quantile(labels.income[labels.usable], np.arange(1, size) / size)
-    group = np.searchsorted(edges, labels.income, "right")
-    cell = group[caller] * size + group[callee]
+    row, column = (np.searchsorted(edges, labels.income[end], "right") for end in (caller, callee))
+    cell = row * size + column
     totals = np.bincount(cell, calls, size**2).astype(int)
     # A cell is shown if it has enough distinct callers, and enough distinct callees.
-    people = [
-        np.bincount(np.unique(end.astype(np.int64) * size**2 + cell) % size**2, minlength=size**2)
-        for end in (caller, callee)
-    ]
+    ends = (np.sort(end * np.int64(size**2) + cell) for end in (caller, callee))
+    people = [np.bincount(keys % size**2, np.diff(keys, prepend=-1) > 0, size**2) for keys in ends]
     shown = np.minimum(*people) >= SMALLEST_GROUP
     return np.where(shown, totals, np.array(None)).reshape(size, size).tolist()
 

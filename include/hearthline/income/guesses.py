@@ -26,11 +26,11 @@ def bayes_guesses(window: Window, labels: Labels, settings: IncomeSettings) -> G
     classes = np.where(labels.usable, labels.band * 2 + labels.high, -1)
     counts = tally(window.pairs, classes, BANDS * 2, settings)[: len(window.lines)]
     counts = counts.reshape(-1, BANDS, 2)
-    categories = np.einsum("nbc->nc", counts)
-    low, high = categories.T
+    by_band = counts[:, :, 0] + counts[:, :, 1]
+    total, high = np.einsum("nb->n", by_band), np.einsum("nb->n", counts[:, :, 1])
     return Guesses(
-        reached=low + high > 0,
-        score=lower_bounds(categories, settings.percentile)[:, 1],
-        p_high=(high + 1) / (low + high + 2),
-        bands=lower_bounds(counts[:, :, 0] + counts[:, :, 1], settings.percentile),
+        reached=total > 0,
+        score=lower_bounds(high, total, 2, settings.percentile),
+        p_high=(high + 1) / (total + 2),
+        bands=lower_bounds(by_band, total[:, None], BANDS, settings.percentile),
     )

@@ -21,14 +21,17 @@ class Labels:
     age: NDArray[np.float32]
     high: NDArray[np.int8]  # 0 or 1; -1 unless the bank knows the node
     band: NDArray[np.int8]  # 0 to 4; -1 likewise
-    usable: NDArray[np.bool_]  # passes the outlier filters
+    active: NDArray[np.bool_]  # has enough calls, client or not
+    usable: NDArray[np.bool_]  # passes all the outlier filters
     cut: float
     bands: NDArray[np.float64]
 
     def allowed_bands(self, high: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """For each category given, the bands that hold some income of that category."""
         starts, ends = np.r_[-np.inf, self.bands], np.r_[self.bands, np.inf]
-        return np.array([starts < self.cut, ends > self.cut])[high.astype(np.intp)]
+        return (np.array([starts < self.cut, ends > self.cut]) & (starts < ends))[
+            high.astype(np.intp)
+        ]
 
 
 def label(window: Window, clients: Clients, settings: IncomeSettings) -> Labels:
@@ -40,12 +43,13 @@ def label(window: Window, clients: Clients, settings: IncomeSettings) -> Labels:
 
     amounts = np.sort(clients.income)
     top = amounts[-1 - int(len(amounts) * settings.drop_top)] if len(amounts) else np.inf
-    earning = income > 0 if settings.floor is None else income >= settings.floor
+    floor = settings.floor or np.finfo(np.float64).tiny
     pairs = window.pairs
     calls = at_ends(pairs.a, pairs.b, window.nodes, pairs.calls_ab + pairs.calls_ba)
-    usable = earning & (income <= top) & (calls >= settings.min_calls)
+    active = calls >= settings.min_calls
+    usable = active & (income >= floor) & (income <= top)
 
-    pool = income[usable] if usable.sum() >= settings.min_labels else amounts
+    pool = income[usable] if usable.sum() >= settings.min_labels else amounts[amounts >= floor]
     relative = _cut_offs(pool, amounts, [0.5, 0.2, 0.4, 0.6, 0.8])
     cut = settings.cut or float(relative[0])
     bands = np.array(settings.bands or relative[1:])
@@ -55,6 +59,7 @@ def label(window: Window, clients: Clients, settings: IncomeSettings) -> Labels:
         age=age,
         high=np.where(unknown, -1, income >= cut).astype(np.int8),
         band=np.where(unknown, -1, np.searchsorted(bands, income, "right")).astype(np.int8),
+        active=active,
         usable=usable,
         cut=cut,
         bands=bands,
@@ -68,8 +73,8 @@ def _cut_offs(pool: NDArray, amounts: NDArray, shares: list[float]) -> NDArray[n
     """
     distinct = np.unique(amounts)
     gaps = (distinct[:-1] + distinct[1:]) / 2
-    gaps = gaps[(gaps > distinct[:-1]) & (gaps < distinct[1:])]
+    gaps = gaps[(gaps > distinct[:-1]) & (gaps < distinct[1:]) & (gaps > 0)]
     if not len(gaps):
         return np.full(len(shares), np.finfo(np.float64).max)
-    below = np.searchsorted(np.sort(pool), gaps) / len(pool)
+    below = np.searchsorted(np.sort(pool), gaps) / max(len(pool), 1)
     return gaps[[np.abs(below - share).argmin() for share in shares]]

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
+from scipy import sparse
 
+from hearthline.graph.groups import group_sizes
 from hearthline.graph.window import Int32s
 
 Floats = NDArray[np.float32]
@@ -19,16 +22,20 @@ class Grouping:
     codes: Int32s  # one per node, -1 for none
     doubt: float  # a group's mean is shrunk as if it had this many more members, all average
 
-    def others(self, values: NDArray) -> Floats:
+    def others(self, values: Floats) -> Floats:
         """For each node, the sum of `values` over the rest of its group."""
-        sums = np.empty(len(values), np.float32)
-        _sum_others(self.codes, values, sums)
+        sums = np.empty(values.shape, np.float32)
+        _sum_others(self.codes, values.ravel(), sums.ravel())
         return sums
+
+    def members(self, weight: Floats) -> Floats:
+        """What to divide `others` by for a shrunken mean, where members count by `weight`."""
+        return self.others(weight) + self.doubt
 
 
 @dataclass(frozen=True)
 class Network:
-    a: Int32s  # each tie once
+    a: Int32s  # each tie once, sorted by `a`
     b: Int32s
     traits: Floats  # (traits, ties): what may make a tie tell more or less; the first is all 1
     own: Floats  # (measures, nodes), each `standardised`
@@ -43,15 +50,33 @@ class Network:
     def degree(self) -> Floats:
         return at_ends(self.a, self.b, self.nodes, np.ones_like(self.a))
 
-    def around(self, values: Floats, traits: int | None = None) -> Floats:
-        """Sum (nodes, channels) over each node's ties, once weighted by each of the first traits.
+    @cached_property
+    def _starts(self) -> Int32s:
+        return np.r_[0, np.bincount(self.a, minlength=self.nodes).cumsum()].astype(np.int32)
 
-        The result is (nodes, channels, traits).
-        """
-        weights = self.traits[:traits]
-        sums = np.zeros((*values.shape, len(weights)), np.float32)
-        _sum_ties(self.a, self.b, weights, values, sums)
-        return sums
+    def linked(self) -> NDArray[np.bool_]:
+        """Whether each node has a tie, or shares a group with another."""
+        linked = self.degree > 0
+        for grouping in filter(None, chain([self.household], *self.groupings.values())):
+            linked |= group_sizes(grouping.codes) > 1
+        return linked
+
+    def around(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """Sum (nodes, channels) over each node's ties. A tie counts by its traits' `weights`."""
+        strength = self.traits[0] if weights is None else weights @ self.traits
+        upper = sparse.csr_array((strength, self.b, self._starts), shape=(self.nodes, self.nodes))
+        return upper @ values + upper.T @ values
+
+    def by_trait(self, rows: NDArray) -> sparse.csr_array:
+        """The matrix that does `around` for a few sorted nodes, trait after trait."""
+        chosen = np.zeros(self.nodes, bool)
+        chosen[rows] = True
+        at_a, at_b = np.flatnonzero(chosen[self.a]), np.flatnonzero(chosen[self.b])
+        near = np.searchsorted(rows, np.r_[self.a[at_a], self.b[at_b]])
+        far, count = np.r_[self.b[at_a], self.a[at_b]], len(self.traits)
+        cells = (np.arange(count)[:, None] * len(rows) + near).ravel(), np.tile(far, count)
+        strengths = self.traits[:, np.r_[at_a, at_b]].ravel()
+        return sparse.csr_array((strengths, cells), shape=(count * len(rows), self.nodes))
 
 
 def at_ends(a: Int32s, b: Int32s, nodes: int, at_a: Int32s, at_b: Int32s | None = None) -> Floats:
@@ -77,17 +102,6 @@ def _sum_ends(a: Int32s, b: Int32s, at_a: Int32s, at_b: Int32s, totals: Floats) 
     for tie in range(len(a)):
         totals[a[tie]] += at_a[tie]
         totals[b[tie]] += at_b[tie]
-
-
-@njit(cache=True, nogil=True)
-def _sum_ties(a: Int32s, b: Int32s, weights: Floats, values: Floats, sums: Floats) -> None:
-    for tie in range(len(a)):
-        i, j = a[tie], b[tie]
-        for channel in range(values.shape[1]):
-            at_i, at_j = values[i, channel], values[j, channel]
-            for trait in range(len(weights)):
-                sums[i, channel, trait] += weights[trait, tie] * at_j
-                sums[j, channel, trait] += weights[trait, tie] * at_i
 
 
 @njit(cache=True, nogil=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # A standardised weight is expected to be about this large until the labels say otherwise.
-TYPICAL_WEIGHT = 0.1
+TYPICAL_WEIGHT = 0.03
 
 
 def probabilities(scores: NDArray) -> NDArray:
@@ -25,7 +25,9 @@ def fit(features: NDArray, target: NDArray, offset: NDArray | float = 0.0) -> ND
     Newton's method, alternating with MacKay's update of one prior precision per weight. A feature
     that does not help is shrunk to almost nothing, so a few hundred labels can afford dozens.
     """
-    size = np.sqrt(np.square(features, dtype=np.float64).mean(axis=(0, 1))) + 1e-6
+    size = (
+        np.sqrt(np.square(features, dtype=np.float64).sum(axis=(0, 1)) / max(target.size, 1)) + 1e-6
+    )
     x = features / size
     flat = x.reshape(-1, len(size))
     weights, precision = np.zeros(len(size)), np.ones(len(size))
@@ -36,15 +38,14 @@ def fit(features: NDArray, target: NDArray, offset: NDArray | float = 0.0) -> ND
         curvature = weighted.reshape(flat.shape).T @ flat - expected.T @ expected
         slope = (target - p).ravel() @ flat
         # Fractions scatter less than outcomes do, so each says more.
-        noise = max(np.square(target - p).sum() / (np.sum(p * (1 - p)) + 1e-9), 0.02)
-        noise = min(noise, 1)
+        noise = min((np.square(target - p).sum() + 1) / (np.sum(p * (1 - p)) + 1), 1)
         for _ in range(3):
             spread = np.linalg.inv(curvature / noise + np.diag(precision))
             aim = spread @ (curvature @ weights + slope) / noise
             precision = (1.5 - precision * spread.diagonal()) / (aim**2 + TYPICAL_WEIGHT**2 / 2)
         step = aim - weights
         # Far from the optimum, a full step can overshoot into certainty.
-        step /= max(1, np.sqrt(np.square(flat @ step).mean()) / 2)
+        step /= max(1, np.linalg.norm(flat @ step) / np.sqrt(len(flat) + 1) / 2)
         weights += step
         p = probabilities((flat @ weights).reshape(target.shape) + offset)
         if step @ curvature @ step < 0.5 * noise:

@@ -1,7 +1,5 @@
 """The Ring and Cat features: traffic between each distance from a line and the next."""
 
-from os.path import commonprefix
-
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -37,7 +35,7 @@ def ring_features(pairs: Pairs, classes: NDArray[np.int8], centres: NDArray) -> 
     features = np.empty((len(centres), *ball.totals.shape), np.int64)
     route: list = []
     for row in sorted(range(len(centres)), key=routes.__getitem__):
-        shared = len(commonprefix([route, routes[row]]))
+        shared = max(size for size in range(len(route) + 1) if route[:size] == routes[row][:size])
         route = routes[row]
         ball.undo(keep=shared)
         for distance, _, hub in route[shared:]:

@@ -22,13 +22,12 @@ TESTING_FOLDS, TESTING_LABELS = 10, 30_000
 @dataclass(frozen=True)
 class Stacked:
     beliefs: Beliefs  # given every label
-    parts: dict[str, Floats]  # what each kind of evidence adds to `beliefs.score`
     trained_on: NDArray[np.intp]  # labelled nodes,
     held_score: Floats  # and the log-odds that each got while its label was held out
 
 
 def stack(network: Network, known: NDArray, target: Floats, draw: NDArray) -> Stacked:
-    """Learn from `target` (labels, channels) at the nodes `known`.
+    """Learn from `target` (labels, channels) at the sorted nodes `known`.
 
     `draw` places each node in [0, 1), or at NaN if it is unlike those to be predicted. Nodes with
     the same draw are held out together.
@@ -37,20 +36,22 @@ def stack(network: Network, known: NDArray, target: Floats, draw: NDArray) -> St
     late = draw[known] * 2**20 % 1
     fold, folds = _folds(late, np.isfinite(late).sum(), TRAINING_FOLDS, TRAINING_LABELS)
     held = [np.flatnonzero(fold == each) for each in range(folds)]
-    trials = [Beliefs(network, np.delete(known, rows), np.delete(target, rows, 0)) for rows in held]
-    final = Beliefs(network, known, target)
+    trials = [
+        Beliefs(network, np.delete(known, rows), np.delete(target, rows, 0), known[rows])
+        for rows in held
+    ]
+    final = Beliefs(network, known, target, known[:0])
     answers = target[np.concatenate(held)]
-    for _ in range(ROUNDS):
-        blocks = [trial.features() for trial in trials]
-        design = np.concatenate(
-            [t.design(b, known[rows]) for t, b, rows in zip(trials, blocks, held, strict=True)]
-        )
-        expected = np.concatenate([b.expected * np.eye(b.values.shape[2])[0] for b in blocks[0]])
-        weights = expected + fit(design, answers, final.offset + design @ expected)
-        for trial in trials:
-            trial.update(blocks.pop(0), weights)
-        parts = final.update(final.features(), weights)
-    return Stacked(final, parts, known[np.concatenate(held)], design @ weights + final.offset)
+    for remaining in reversed(range(ROUNDS)):
+        design = np.concatenate([trial.design() for trial in trials])
+        weights = final.expected + fit(design, answers, final.offset + design @ final.expected)
+        final.weigh(weights)
+        if remaining:
+            for trial in trials:
+                trial.weigh(weights)
+            for beliefs in (final, *trials):
+                beliefs.listen()
+    return Stacked(final, known[np.concatenate(held)], design @ weights + final.offset)
 
 
 def out_of_fold(
