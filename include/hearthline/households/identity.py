@@ -1,0 +1,109 @@
+"""Heads, and household IDs that carry from month to month."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hearthline.households import events
+from hearthline.households.succession import NONE, follow, take
+
+MOST_FOUNDED = 1200  # a line founds at most one ID a month
+SALTS = np.array([0x6865617274686C69, 0x686F757365686F6C], np.uint64)
+MEMBERS = pa.schema(
+    {
+        "key": pa.uint64(),
+        "line": pa.string(),
+        "activated_on": pa.date32(),
+        "household_id": pa.string(),
+        "is_head": pa.bool_(),
+        "first_month": pa.date32(),
+        "lineage_id": pa.string(),
+        "home_antenna": pa.string(),
+        "founded": pa.int32(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Carried:
+    members: pa.Table  # MEMBERS, in the order of the lines given
+    events: pa.Table  # none in a first month, which has nothing to differ from
+    figures: dict[str, Any]
+
+
+def carry_ids(
+    current: pa.Table, previous: pa.Table | None, month: date, min_jaccard: float
+) -> Carried:
+    """Give this month's groups their heads and IDs.
+
+    `current` has a row per subscriber, in byte order of line: key, line, activated_on, household
+    (its group), home_antenna (its group's), founded (how many IDs it has ever founded) and
+    recycled. `previous` is last month's `members`, less any lines that must not be named.
+    """
+    before = MEMBERS.empty_table() if previous is None else previous.select(MEMBERS.names)
+    before = before.cast(MEMBERS)
+    match = follow(current, before, min_jaccard)
+    kept = match.keeps != NONE
+    founded = current["founded"].to_numpy().copy()
+    fresh = _ids(current["key"].to_numpy()[match.head], founded[match.head])
+    founded[match.head[~kept]] += 1
+    is_head = np.zeros(len(current), bool)
+    is_head[match.head] = True
+
+    def inherit(name: str, home: NDArray[np.int64], otherwise: object) -> pa.ChunkedArray:
+        return pc.coalesce(take(before[name].take(match.sample), home), otherwise)
+
+    ids = inherit("household_id", match.keeps, fresh)
+    of_groups = {
+        "household_id": ids,
+        "first_month": inherit("first_month", match.keeps, month),
+        "lineage_id": inherit("lineage_id", np.where(kept, match.keeps, match.succeeds), fresh),
+    }
+    members = pa.table(
+        {name: current[name] for name in ("key", "line", "activated_on", "home_antenna")}
+        | {name: column.take(match.group) for name, column in of_groups.items()}
+        | {"is_head": is_head, "founded": founded},
+        schema=MEMBERS,
+    )
+    changes = (
+        events.SCHEMA.empty_table()
+        if previous is None
+        else events.list_events(match, ids, current, before)
+    )
+    stayed = match.row != NONE
+    carries_on = match.keeps[match.group[match.row[stayed]]]
+    counts = pc.value_counts(changes["event"]).to_pylist()
+    figures = {
+        "lines_compared": int(stayed.sum()),
+        "lines_kept_id": int((carries_on == match.home[stayed]).sum()),
+        "households_before": len(match.sample),
+        "households_kept": int(kept.sum()),
+        "events": dict.fromkeys(events.EVENTS, 0) | {c["values"]: c["counts"] for c in counts},
+    }
+    return Carried(members, changes, figures)
+
+
+def ids_founded_by(key: int) -> list[str]:
+    """Every ID that the line with this key could have founded, in the order it would."""
+    return _ids(np.full(MOST_FOUNDED, key, np.uint64), np.arange(MOST_FOUNDED)).to_pylist()
+
+
+def _ids(key: NDArray[np.uint64], founded: NDArray[np.integer]) -> pa.Array:
+    """`H` and 19 hexadecimal digits, from two digests. Changing this would change every ID."""
+    digests = [_mix(_mix(key ^ salt) + founded.astype(np.uint64)) for salt in SALTS]
+    octets = np.stack(digests, axis=1).astype(">u8").view(np.uint8).reshape(-1, 2, 8)[:, :, :5]
+    text = np.frombuffer(bytearray(octets.tobytes().hex(), "ascii"), np.uint8).reshape(-1, 20)
+    text[:, 0] = ord("H")
+    return pa.array(text.view("S20").ravel(), pa.binary()).cast(pa.string())
+
+
+def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser."""
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)

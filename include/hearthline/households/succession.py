@@ -1,0 +1,117 @@
+"""Which of last month's households lives on as which of this month's. Integers only.
+
+"Homes" are last month's households and "groups" are this month's, each numbered from 0.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+NONE = -1
+LAST = np.iinfo(np.int64).max
+
+
+@dataclass(frozen=True)
+class Succession:
+    """Rows are those of this month's lines, and old rows those of last month's."""
+
+    group: Ints  # of each row
+    head: Ints  # each group's head, as a row
+    home: Ints  # of each old row
+    sample: Ints  # an old row of each home
+    old_head: Ints  # each home's head, as an old row; NONE if it was erased
+    row: Ints  # each old row's person this month; NONE if they have gone
+    reissued: NDArray[np.bool_]  # whether an old row's number is now someone else's
+    flow_home: Ints  # with `flow_group`: every home and group that share a person
+    flow_group: Ints
+    destination: Ints  # the group with most of each home's people; NONE if none remain
+    keeps: Ints  # the home whose ID each group carries on, or NONE
+    succeeds: Ints  # the ended home whose lineage each group with a new ID takes, or NONE
+
+
+def follow(current: pa.Table, previous: pa.Table, min_jaccard: float) -> Succession:
+    group, groups = _codes(current["household"])
+    home, homes = _codes(previous["household_id"])
+    days = current["activated_on"].cast(pa.int32()).fill_null(2**31 - 1).to_numpy()
+    seniority = (days.astype(np.int64) << 32) + np.arange(len(current))  # the eldest is least
+    head = _least(group, seniority, groups) & 0xFFFFFFFF
+
+    number = pc.index_in(previous["key"], current["key"]).fill_null(NONE).to_numpy()
+    reissued = at(current["recycled"].to_numpy(), number, False)
+    row = np.where(reissued, NONE, number).astype(np.int64)
+    heads = np.flatnonzero(previous["is_head"].to_numpy())
+    old_head = scatter(home[heads], heads, homes)
+
+    # A flow is the people that one home and one group have in common.
+    stayed = np.flatnonzero(row != NONE)
+    flows, flow, shared = np.unique(
+        home[stayed] * groups + group[row[stayed]], return_inverse=True, return_counts=True
+    )
+    source, target = np.divmod(flows, max(groups, 1))
+    union = np.bincount(home[stayed])[source] + np.bincount(group)[target] - shared
+
+    head_row = at(row, old_head, NONE)[source]
+    claims = np.flatnonzero((at(group, head_row, NONE) == target) & (shared / union >= min_jaccard))
+    claims = claims[_is_least(target[claims], seniority[head_row[claims]], groups)]
+    keeps = scatter(target[claims], source[claims], groups)
+    lives_on = scatter(source[claims], target[claims], homes) != NONE
+
+    eldest = _least(flow, seniority[row[stayed]], len(flows))
+    main_out = _largest(source, shared, eldest, homes)
+    main_in = _largest(target, shared, eldest, groups)
+    heirs = main_out & main_in & ~lives_on[source] & (keeps[target] == NONE)
+    return Succession(
+        group=group,
+        head=head,
+        home=home,
+        sample=_least(home, np.arange(len(home)), homes),
+        old_head=old_head,
+        row=row,
+        reissued=reissued,
+        flow_home=source,
+        flow_group=target,
+        destination=scatter(source[main_out], target[main_out], homes),
+        keeps=keeps,
+        succeeds=scatter(target[heirs], source[heirs], groups),
+    )
+
+
+def at(values: NDArray, index: NDArray[np.integer], missing: object) -> NDArray:
+    """`values[index]`, with `missing` where the index is NONE."""
+    return np.append(values, np.array([missing], values.dtype))[index]
+
+
+def scatter(index: Ints, values: Ints, count: int) -> Ints:
+    """`count` entries, with `values` at `index` and NONE elsewhere."""
+    result = np.full(count, NONE)
+    result[index] = values
+    return result
+
+
+def take(column: pa.Array | pa.ChunkedArray, index: Ints) -> pa.Array | pa.ChunkedArray:
+    """`column[index]`, with null where the index is NONE."""
+    return column.take(pa.array(index, mask=index == NONE))
+
+
+def _codes(labels: pa.ChunkedArray) -> tuple[Ints, int]:
+    encoded = labels.combine_chunks().dictionary_encode()
+    return encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary)
+
+
+def _least(owner: Ints, values: Ints, owners: int) -> Ints:
+    least = np.full(owners, LAST)
+    np.minimum.at(least, owner, values)
+    return least
+
+
+def _is_least(owner: Ints, values: Ints, owners: int) -> NDArray[np.bool_]:
+    return values == _least(owner, values, owners)[owner]
+
+
+def _largest(owner: Ints, size: Ints, eldest: Ints, owners: int) -> NDArray[np.bool_]:
+    """Each owner's largest flow. Among equals, the one with the eldest line."""
+    return _is_least(owner, np.where(_is_least(owner, -size, owners), eldest, LAST), owners)
