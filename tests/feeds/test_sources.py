@@ -157,7 +157,8 @@ def test_another_encoding_is_a_setting(read):
     ]
     with pytest.raises(Refusal, match="encoding"):
         read("subscribers.csv", text.encode("utf-16"))
-    found = read("subscribers.csv", text.encode("utf-16"), "feeds.subscribers.encoding = 'utf-16'")
+    layout = "layouts.wide = { feed = 'subscribers', files = 'lines*', encoding = 'utf-16' }"
+    found = read("lines.csv", text.encode("utf-16"), layout)
     assert found["account"] == ["Muñoz", "k"]
 
 

@@ -102,6 +102,8 @@ def _pieces(path: Path, options: FeedOptions, size: int) -> Iterator[bytes]:
             yield from pieces
     except EOFError:
         raise CutShort from None
+    except UnicodeError:
+        raise Unreadable(f"it is not {options.encoding}, as `encoding` says") from None
 
 
 def _whole_lines(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:

@@ -74,7 +74,7 @@ def heads(path: Path, options: FeedOptions) -> list[Head]:
         return delimited.heads(path, options)
     if path.stat().st_size > _LARGEST_WORKBOOK:
         raise Unreadable("a spreadsheet may have 100 MB at most, so save it as CSV")
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+    with CalamineWorkbook.from_path(path) as book:
         if options.sheet and options.sheet not in book.sheet_names:
             raise Unreadable(f"it has no sheet named {options.sheet!r}")
         sheets = [options.sheet] if options.sheet else book.sheet_names
@@ -87,7 +87,7 @@ def blocks(path: Path, shape: Shape, options: FeedOptions) -> Iterator[Callable[
     if shape.delimiter:
         yield from delimited.blocks(path, shape, options)
     elif shape.sheet:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             rows = [
                 (line - shape.lines_above, cells)
                 for line, cells in _rows(book, shape.sheet)
@@ -115,7 +115,8 @@ def _require_ending(path: Path) -> None:
 
 
 def _rows(book: CalamineWorkbook, sheet: str) -> Iterator[Row]:
-    for line, row in enumerate(book.get_sheet_by_name(sheet).to_python(skip_empty_area=False), 1):
+    rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
+    for line, row in enumerate(rows, 1):
         cells = [_cell_text(cell) for cell in row]
         if not is_blank(cells):
             yield line, cells
