@@ -124,7 +124,7 @@ def test_dates_that_stand_for_none(read):
     "month", ["2026-02", "202602", "02/2026", "Feb 2026", "28/02/2026", "46054"]
 )
 def test_a_month_in_any_spelling(read, month):
-    found = read("bank.csv", f"line,income,income_month\na,1,{month}\nb,1,\n")
+    found = read("bank.csv", f"line,income,income_month\na,1,{month}\nb,1,\nc,1,9999-12-31\n")
     assert found["income_month"] == [date(2026, 2, 1), date(2026, 3, 1)]
 
 

@@ -104,6 +104,8 @@ def test_raw_numbers_are_refused_by_default(read, name, text, number):
 def test_a_stray_number_among_hashes_is_not_published(read):
     found = read("subscribers.csv", f"line\nab12cd34\n12345678\nef56ab78\n{NUMBER}\nfe56ab78\n")
     assert found["line"] == ["ab12cd34", "12345678", "ef56ab78", "fe56ab78"]
+    digests = ["ab" * 16, "cd" * 16]
+    assert read("subscribers.csv", "\n".join(["line", "2079460123", *digests]))["line"] == digests
 
 
 def test_billing_sends_numbers_and_the_bank_hashes(deliver, read_all, settings_of):

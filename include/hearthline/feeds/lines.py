@@ -42,7 +42,9 @@ def stored_lines(cells: Cells) -> pa.Array:
         return stored
     if cells.plan.layout.identifiers == "hashed":
         _refuse_numbers(cells, "line", texts)
-        cells.reject(_international(texts), "line is a phone number among hashes")
+        # Short hashes are now and then all digits. Among long ones, such a line is a number.
+        strays = phone_like(texts) if np.median(lengths(texts)) > 15 else _international(texts)
+        cells.reject(strays, "line is a phone number among hashes")
     cells.reject(lengths(texts) > 256, "line is longer than 256 bytes")
     cells.reject(mask(pc.match_substring(texts, "\x00")), "line holds a NUL")
     return texts

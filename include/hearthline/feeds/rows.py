@@ -115,6 +115,8 @@ def _subscribers(cells: Cells) -> Columns:
 def _bank(cells: Cells) -> Columns:
     keys = lines.keys(cells, "line")
     months = cells.day("income_month").astype("datetime64[M]")
+    wild = (months < np.datetime64("1990")) | (months > np.datetime64("2100"))
+    cells.reject(wild, "income_month is out of range")
     months[np.isnat(months)] = np.datetime64(cells.plan.month, "M")
     for column, month in enumerate(cells.plan.shape.income_months):
         rows = cells.block.income_columns == column
