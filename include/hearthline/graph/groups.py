@@ -108,17 +108,18 @@ def in_common(start: NDArray[np.int64], item: Int32s, a: Int32s, b: Int32s) -> N
 
     Each line's items are sorted. Returns three rows: the pair, `a`'s entry and `b`'s entry.
     """
+    # Short loops first: their cache misses overlap, and the walk then finds its lists at hand.
+    ends = start[a], start[a + 1], start[b], start[b + 1]
+    meet = np.zeros(len(a), np.bool_)
     room = 1
     for pair in range(len(a)):
-        room += min(start[a[pair] + 1] - start[a[pair]], start[b[pair] + 1] - start[b[pair]])
+        i, i_stop, j, j_stop = ends[0][pair], ends[1][pair], ends[2][pair], ends[3][pair]
+        if i < i_stop and j < j_stop:
+            meet[pair] = (item[i] <= item[j_stop - 1]) & (item[j] <= item[i_stop - 1])
+            room += min(i_stop - i, j_stop - j)
     found, count = np.empty((3, room), np.int64), 0
-    for pair in range(len(a)):
-        i, i_stop, j, j_stop = (
-            start[a[pair]],
-            start[a[pair] + 1],
-            start[b[pair]],
-            start[b[pair] + 1],
-        )
+    for pair in np.flatnonzero(meet):
+        i, i_stop, j, j_stop = ends[0][pair], ends[1][pair], ends[2][pair], ends[3][pair]
         while i < i_stop and j < j_stop:
             found[0, count], found[1, count], found[2, count] = pair, i, j
             mine, theirs = item[i], item[j]

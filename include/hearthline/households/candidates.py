@@ -7,13 +7,22 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import Keys, calling_pairs, distinct_pairs, pairs_within
+from hearthline.graph.groups import (
+    Keys,
+    calling_pairs,
+    distinct_pairs,
+    pair_keys,
+    pairs_within,
+    rows_of,
+    same,
+)
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s
 from hearthline.households.detection import Hints
 from hearthline.households.facts import Profiles
 
 MOST_CONTACTS = 40  # having a number in common means little if more subscribers have it
+LINKED_IN_A_HOME = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,23 +31,33 @@ class Candidates:
 
     a: Int32s
     b: Int32s
-    direct: NDArray[np.bool_]  # a call, a small account or a small address, wherever they live
-    indirect: NDArray[np.bool_]  # only a contact in common, and a usual antenna
+    direct: NDArray[np.bool_]  # a call or a small account, wherever they live
+    indirect: NDArray[np.bool_]  # only an address, or a contact and a usual antenna, in common
 
     @classmethod
     def find(cls, profiles: Profiles, hints: Hints) -> Self:
         window, largest = profiles.window, profiles.largest_home
-        direct = [
-            calling_pairs(window),
-            pairs_within(window.lines.account, largest),
-            pairs_within(window.lines.address, largest),
-        ]
+        direct = [calling_pairs(window), pairs_within(window.lines.account, largest)]
         indirect = in_chunks(
             _nearby, window.nodes, profiles.start, profiles.contact, profiles.stays.homes
         )
+        indirect.append(_at_one_address(profiles))
         hinted = [pairs_within(codes, largest) for codes in (hints.previous, hints.known)]
         a, b, source = distinct_pairs(direct, indirect, hinted)
         return cls(a, b, source == 0, source == 1)
+
+
+def _at_one_address(profiles: Profiles) -> Keys:
+    """Pairs at a small address, if addresses of its size are homes and not blocks of flats.
+
+    Most lines of a home call each other or share an account. Most lines of a block do not.
+    """
+    lines = profiles.window.lines
+    a, b, _ = distinct_pairs([pairs_within(lines.address, profiles.largest_home)])
+    linked = (rows_of(profiles.keys, a, b) >= 0) | same(lines.account, a, b)
+    size = profiles.address_size[a]
+    homely = np.bincount(size, linked) + 1 >= LINKED_IN_A_HOME * np.bincount(size)
+    return pair_keys(a, b)[homely[size]]
 
 
 @njit(cache=True, nogil=True)

@@ -25,13 +25,15 @@ def detect(window: Window, hints: Hints, settings: HouseholdSettings) -> Detecti
     inside = same(household, grouping.a, grouping.b)
     a, b = grouping.a[inside], grouping.b[inside]
     weight = grouping.weight[inside]
+    confidence = line_confidence(window, household, grouping, hints)
+    mean = round(float(confidence.sum(dtype=float)) / max(1, len(confidence)), 4)
     return Detection(
         household=household,
         community=commonest(household, grouping.community),
         home_antenna=commonest(household, home),
-        confidence=line_confidence(window, household, grouping, hints),
+        confidence=confidence,
         ties=pa.table({"a": a, "b": b, "weight": weight, **tie_evidence(window, a, b)}),
         links=grouping.links,
-        figures={"method": settings.method, **grouping.figures},
+        figures={"method": settings.method, "mean_confidence": mean, **grouping.figures},
         notes=grouping.notes,
     )

@@ -13,13 +13,14 @@ from hearthline.households.stays import (
     AWAY,
     LEISURE,
     NIGHTS,
-    PRESENCE,
     WEEKDAYS,
     Stays,
 )
 
 TINY = 1e-6
-APART_OVERLAP, APART_EVIDENCE = 0.15, 2  # housemates overlap more than this, given the sightings
+# Lines plainly live apart below this overlap, given this much evidence. After a move less will
+# do, because their calls and their account still look like one home's.
+APART, MOVED_APART = (0.15, 2.0), (0.3, 1.5)
 
 
 def count_days(masks: Masks) -> Floats:
@@ -60,12 +61,20 @@ class Overlap:
         stays, places = profiles.stays, profiles.window.places
         self._pairs = len(a)
         self.pair, self.i, self.j = in_common(places.start, places.antenna, a, b)
-        self.shares = stays.share[self.i], stays.share[self.j]
-        self.totals = stays.totals.take(a, axis=0).T, stays.totals.take(b, axis=0).T
-        self.presence = one, two = [total[PRESENCE] for total in self.totals]
-        self.evidence = one * two / (one + two + TINY)  # about half the sightings of either
+        period = np.maximum(stays.period[a], stays.period[b])  # since either last moved
+        self.presence = one, two = stays.presence[a, period], stays.presence[b, period]
+        self.masks = [
+            [masks.take(entry, axis=0) for masks in (places.nights, places.edges, places.days)]
+            for entry in (self.i, self.j)
+        ]
+        self.at = [stays.presence_of(masks, period[self.pair]) for masks in self.masks]
+        self.shares = self.at[0] / (one[self.pair] + TINY), self.at[1] / (two[self.pair] + TINY)
+        self.evidence = one * two / (one + two + TINY)  # about half the presence of either
         self.overlap = self.sum(np.minimum(*self.shares))
-        self.apart = (self.overlap < APART_OVERLAP) & (self.evidence > APART_EVIDENCE)
+        self.apart = (self.overlap < APART[0]) & (self.evidence > APART[1])
+        self.apart |= (
+            (period > 0) & (self.overlap < MOVED_APART[0]) & (self.evidence > MOVED_APART[1])
+        )
 
     def sum(self, values: NDArray) -> Floats:
         """Add up a value of each shared antenna, by pair."""
@@ -75,8 +84,8 @@ class Overlap:
 class Visits:
     """The days of one kind on which each line of a pair was at each antenna that they share."""
 
-    def __init__(self, masks: list[Masks], totals: list[Floats]) -> None:
-        self.masks, self.both = masks, count_days(masks[0] & masks[1])
+    def __init__(self, masks: tuple[Masks, ...], totals: list[Floats]) -> None:
+        self.both = count_days(masks[0] & masks[1])
         self.counts = [count_days(mask) for mask in masks]
         self.shares = [n / (total + TINY) for n, total in zip(self.counts, totals, strict=True)]
 
@@ -88,20 +97,19 @@ class SharedPlaces(Overlap):
         super().__init__(profiles, a, b)
         stays, places = profiles.stays, profiles.window.places
         self.moved = stays.period[a] > 0, stays.period[b] > 0
-        self.crowd = stays.crowd[places.antenna[self.i]]
+        self.residents = stays.residents[places.antenna[self.i]]
         self.unusual = ~(stays.usual[self.i] | stays.usual[self.j])
-        kinds = []
-        for line, entry in ((a, self.i), (b, self.j)):
+        sides = []
+        for line, masks in zip((a, b), self.masks, strict=True):
             since = stays.periods.take(stays.period[line][self.pair], axis=0)
-            nights, edges, days = (
-                masks.take(entry, axis=0) & since
-                for masks in (places.nights, places.edges, places.days)
-            )
+            nights, edges, days = (mask & since for mask in masks)
             weekends = days & stays.weekend
-            kinds.append((nights, edges | weekends, days ^ weekends, nights | edges | days))
-        self.nights, self.leisure, self.weekdays, self.any_hour = (
-            Visits(masks, [total[column][self.pair] for total in self.totals])
-            for column, *masks in zip((NIGHTS, LEISURE, WEEKDAYS, PRESENCE), *kinds, strict=True)
+            sides.append((nights, edges | weekends, days ^ weekends, nights | edges | days))
+        *kinds, self.any_hour = zip(*sides, strict=True)
+        totals = [stays.totals.take(line[self.pair], axis=0) for line in (a, b)]
+        self.nights, self.leisure, self.weekdays = (
+            Visits(masks, [total[:, column] for total in totals])
+            for column, masks in zip((NIGHTS, LEISURE, WEEKDAYS), kinds, strict=True)
         )
         one, two = stays.seen.take(a, axis=0), stays.seen.take(b, axis=0)
         self.nights_seen = count_days(

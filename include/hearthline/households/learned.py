@@ -14,11 +14,10 @@ from hearthline.graph.window import Int32s, Window
 from hearthline.households.additive import logit, sigmoid
 from hearthline.households.candidates import Candidates
 from hearthline.households.detection import Floats, Grouping, Hints
-from hearthline.households.facts import Facts, Overlap, Profiles
+from hearthline.households.facts import MOVED_APART, Facts, Overlap, Profiles
 from hearthline.households.known import KnownHomes
 from hearthline.households.merge import merge_lines
 from hearthline.households.signals import measure
-from hearthline.households.stays import MOVE_OVERLAP
 from hearthline.households.training import TOPICS, Model, Sample, common_sense, train
 from hearthline.settings.households import HouseholdSettings
 
@@ -27,6 +26,12 @@ CHUNK = 8_192  # pairs weighed at a time, so that their signals stay in the cach
 NEGLIGIBLE = 0.05  # a less likely pair is not stored, and a call alone weighs this in Louvain
 LAST_MONTH = 1.5  # log-odds for having surely shared a home last month
 STAYING = 0.97  # the chance that last month's housemates still are, with nothing new to go on
+# By whether antennas and accounts are missing: `python -m benchmarks.households --gaps`.
+GAPS = {
+    (True, False): ("usable antennas", 5),
+    (False, True): ("billing accounts", 1.5),
+    (True, True): ("usable antennas or billing accounts", 10),
+}
 
 
 def learned_groups(window: Window, hints: Hints, settings: HouseholdSettings) -> Grouping:
@@ -129,18 +134,27 @@ def _with_last_month(
     rows = np.flatnonzero(same(hints.previous, a, b))
     a, b = a[rows], b[rows]
     sure = np.minimum(hints.previous_confidence[a], hints.previous_confidence[b])
-    places = Overlap(profiles, a, b)
-    heard = np.log1p(np.minimum(profiles.traffic[a], profiles.traffic[b]))
-    seen_apart = places.evidence * np.maximum(0, 1 - places.overlap / MOVE_OVERLAP)
     remembered = log_odds.copy()
-    remembered[rows] = np.maximum(
-        log_odds[rows] + LAST_MONTH * sure, logit(STAYING * sure) - heard - 2 * seen_apart
-    )
+    remembered[rows] += LAST_MONTH * sure
+    floor = logit(STAYING * sure) - np.log1p(np.minimum(profiles.traffic[a], profiles.traffic[b]))
+    quiet = floor > remembered[rows]
+    rows, places = rows[quiet], Overlap(profiles, a[quiet], b[quiet])
+    seen_apart = places.evidence * np.maximum(0, 1 - places.overlap / MOVED_APART[0])
+    remembered[rows] = np.maximum(remembered[rows], floor[quiet] - 2 * seen_apart)
     return remembered
 
 
 def _notes(window: Window, teacher: str) -> list[str]:
-    notes = []
-    if not len(window.places.antenna):
-        notes.append("No antennas.")
-    return notes
+    if teacher == "nothing":
+        return [
+            "There was too little to learn from, so households follow fixed rules of thumb, "
+            "and their confidence is only a rough guide."
+        ]
+    gaps = teacher != "places", bool((window.lines.account < 0).all())
+    if gaps not in GAPS:
+        return []
+    missing, times = GAPS[gaps]
+    return [
+        f"Households were found without {missing}. In generated cities, that makes about "
+        f"{times} times as many errors."
+    ]

@@ -21,6 +21,11 @@ from hearthline.households.detection import Grouping
 from hearthline.households.splits import split_groups
 from hearthline.settings.households import HouseholdSettings
 
+NO_ANTENNAS = (
+    "The feeds name no antennas, and this method finds no homes without them. "
+    "Set households.method to learned."
+)
+
 
 def tie_evidence(window: Window, a: Int32s, b: Int32s) -> dict[str, NDArray]:
     """The three published signals of some pairs of subscribers."""
@@ -48,17 +53,20 @@ def published_groups(window: Window, home: Int32s, settings: HouseholdSettings) 
     lines = len(window.lines)
     accounts = pairs_within(window.lines.account, settings.small_group)
     a, b, _ = distinct_pairs([calling_pairs(window), accounts])
-    weight = tie_weight(tie_evidence(window, a, b), settings)
+    evidence = tie_evidence(window, a, b)
+    weight = tie_weight(evidence, settings)
     community = louvain(symmetric(lines, a, b, weight), settings.resolution).astype(np.int32)
     if settings.method == "ties":
         joins, min_side, max_size = weight >= settings.tau, settings.min_side, settings.max_size
     else:
         joins, min_side, max_size = same(home, a, b), None, settings.small_group
     joins &= same(community, a, b)
-    household = split_groups(lines, a[joins], b[joins], weight[joins], min_side, max_size)
+    strength = weight[joins] + 1e-12 * evidence["nights"][joins]  # nights order equal weights
+    household = split_groups(lines, a[joins], b[joins], strength, min_side, max_size)
     listed = joins | (weight >= settings.tau)
     weight = weight.astype(np.float32)
     links = pa.table({"a": a[listed], "b": b[listed], "weight": weight[listed]})
     # These methods know no probabilities. The score is a half at τ, and 0.9 one unit above.
     score = sigmoid(2.2 * (weight - settings.tau))
-    return Grouping(household, community, a, b, weight, score, links)
+    notes = [] if len(window.places.antenna) else [NO_ANTENNAS]
+    return Grouping(household, community, a, b, weight, score, links, notes=notes)

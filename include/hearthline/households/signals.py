@@ -78,19 +78,15 @@ def _lesser_places(f: Facts) -> Floats:
 
 
 def _haunts(f: Facts) -> Floats:
-    places = f.places
-    one, two = (
-        share * total[places.pair]
-        for share, total in zip(places.shares, places.presence, strict=True)
-    )
-    minor = np.maximum(*places.shares) < 0.5
-    return _damp(places.sum(minor * np.minimum(one, two) ** 2 / (one + two + 1)))
+    one, two = f.places.at
+    minor = np.maximum(*f.places.shares) < 0.5
+    return _damp(f.places.sum(minor * np.minimum(one, two) ** 2 / (one + two + 1)))
 
 
 def _seclusion(f: Facts) -> Floats:
     """High when few other lines keep to the antennas that the two share."""
     places = f.places
-    return np.log(1e-4 + places.sum(places.shares[0] * places.shares[1] / (places.crowd + 1)))
+    return np.log(1e-4 + places.sum(places.shares[0] * places.shares[1] / (places.residents + 1)))
 
 
 def _coincidence(f: Facts, visits: Visits, days_seen: Floats) -> Floats:
@@ -108,13 +104,12 @@ def _nights_away(f: Facts) -> Floats:
 
 def _same_trips(f: Facts) -> Floats:
     """Visits to a place unusual for both within a day of each other: sightings can be few."""
-    visits, day = f.places.any_hour, np.uint64(1)
-    one, two = visits.masks
-    close = visits.both + sum(
+    (one, two), day = f.places.any_hour, np.uint64(1)
+    close = count_days(one & two) + sum(
         count_days(mine & (theirs << day | theirs >> day) & ~theirs) / 2
         for mine, theirs in ((one, two), (two, one))
     )
-    by_chance = 3 * visits.counts[0] * visits.counts[1] / f.window.last_day
+    by_chance = 3 * count_days(one) * count_days(two) / f.window.last_day
     return _damp(f.places.sum((f.places.unusual & (close > 0)) * (close - by_chance)))
 
 
@@ -153,7 +148,7 @@ SIGNALS = {
         lambda f: np.log1p(f.over_contacts(~f.contact_on_network / (f.contact_degree - 1))),
         0.7,
     ),
-    "same_account": Signal("account", lambda f: f.same_account & f.on_family_plan[0], 4),
+    "same_account": Signal("account", lambda f: f.same_account & f.on_family_plan[0], 6),
     "account_size": Signal("account", lambda f: f.same_account * np.log1p(f.account_sizes[0])),
     "other_plans": Signal("account", lambda f: ~f.same_account * np.sum(f.on_family_plan, axis=0)),
     "one_prepaid": Signal("account", lambda f: np.count_nonzero(f.account_sizes, axis=0) == 1),

@@ -1,6 +1,6 @@
 """Fit the probability that a pair shares a home to the operator's own data, without labels.
 
-The signals fall into two views: a witness (places, or failing that addresses or accounts) and
+The signals fall into two views: a witness (places, or the best there is without them) and
 the rest. If two lines' being housemates is all that links the views, each can teach the other:
 fit each to the current probabilities, add their log-odds, and repeat.
 """
@@ -17,8 +17,8 @@ from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF, USUAL_LOG_OD
 
 TOPICS = get_args(Topic)
 ROUNDS, INDIRECT_ROUNDS = 14, 8
-ENOUGH = 100  # pairs that a witness vouches for, and pairs that it does not, to fit to
-ENOUGH_LABELS = 40
+LEAST_SHARE = 0.005  # of calling pairs, that a witness must vouch for
+ENOUGH_INDIRECT = 30
 INDIRECT_LOG_ODDS = -5.0  # the first guess for lines with only a contact in common
 
 
@@ -74,7 +74,7 @@ def train(direct: Sample, indirect: Sample) -> tuple[str, Model, Model]:
     terms = basis.terms(direct.values)
     weights, probability = _fit_direct(terms, direct, verdict, views)
     model = _model(basis, weights, terms, probability)
-    if teacher != "places" or len(indirect.label) < ENOUGH:
+    if teacher != "places" or len(indirect.label) < ENOUGH_INDIRECT:
         return teacher, model, common_sense()
     likely = probability > 0.02
     others = basis.terms(indirect.values)
@@ -85,18 +85,20 @@ def train(direct: Sample, indirect: Sample) -> tuple[str, Model, Model]:
 
 
 def _choose_witness(sample: Sample) -> tuple[str, tuple[Topic, ...], Floats]:
-    """The first witness that speaks often enough, and its verdict on each pair, or NaN."""
-    witnesses: list[tuple[str, tuple[Topic, ...], NDArray, NDArray]] = [
-        ("places", ("places", "trips"), sample["same_places"] > 0.05, sample["same_places"] < -0.1),
-        ("addresses", ("address",), sample["same_address"] > 0, sample["other_address"] > 0),
-        ("accounts", ("account",), sample["same_account"] > 0, sample["same_account"] == 0),
+    """The best witness that speaks often enough: its topics, and its verdicts (1, 0 or NaN)."""
+    places, tied = sample["same_places"], sample["tied"] > 0
+    account, contacts = sample["same_account"] > 0, sample["contacts"] > 0
+    # A name, topics, pairs vouched for, pairs spoken against, and how many of each it takes.
+    witnesses: list[tuple[str, tuple[Topic, ...], NDArray, NDArray, int]] = [
+        ("places", ("places", "trips"), places > 0.05, places < -0.1, 15),
+        ("addresses", ("address",), sample["same_address"] > 0, sample["other_address"] > 0, 50),
+        ("accounts", ("account",), account, ~account, 50),
+        ("known homes", (), sample.label == 1, sample.label == 0, 40),
+        ("contacts", ("contacts",), contacts, ~contacts, 200),
     ]
-    tied = sample["tied"] > 0
-    for name, topics, yes, no in witnesses:
-        if min((yes & tied).sum(), (no & tied).sum()) >= ENOUGH:
-            return name, topics, np.where(tied & (yes | no), yes, np.nan).astype(np.float32)
-    if min((sample.label == 1).sum(), (sample.label == 0).sum()) >= ENOUGH_LABELS:
-        return "known homes", (), sample.label
+    for name, topics, yes, no, enough in witnesses:
+        if min((yes & tied).sum(), (no & tied).sum()) >= max(enough, LEAST_SHARE * tied.sum()):
+            return name, topics, np.where(tied & (yes | no), yes, np.float32("nan"))
     return "nothing", (), sample.label
 
 
