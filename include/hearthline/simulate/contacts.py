@@ -58,8 +58,8 @@ class Contacts:
         antenna, everyone = people.home_antenna, np.arange(len(people))
         kin = np.where(people.flatmate, NONE, people.clan)
         family = np.where(people.flatmate, NONE, people.home)
-        circle = people.alike(5, blur=0.55, by_age=0.07)
-        family_friends = people.alike_homes(people.land.regions(rng)[antenna], 2, blur=0.45)
+        circle = people.alike(5, blur=0.45, by_age=0.07)
+        family_friends = people.alike_homes(people.land.regions(rng)[antenna], 2, blur=0.4)
         ties = [
             (Kind.RELATIVE, self._among(family, reach=8, chance=0.88, by_temper=False)),
             (Kind.FRIEND, self._among(np.where(people.flatmate, people.home, NONE), 8, 0.9)),

@@ -17,7 +17,7 @@ HOUR, DAY = 3_600, 86_400
 AT_HOME = -2
 # By hour from midnight: how likely a call is, how likely a sighting, and the part of the day.
 RHYTHM = np.array(
-    [12, 6, 3, 2, 3, 5, 14, 33, 56, 75, 86, 92, 94, 92, 90, 91, 94, 97, 99, 97, 88, 72, 48, 25]
+    [27, 14, 7, 4, 5, 8, 18, 33, 56, 75, 86, 92, 94, 92, 90, 91, 94, 97, 99, 97, 93, 84, 68, 48]
 )
 SIGHTED = np.array([5] * 6 + [1] * 16 + [5] * 2)
 LAST_NIGHT, DAYTIME, EVENING, TONIGHT = range(4)

@@ -37,7 +37,7 @@ class People:
         self._find_work()
         self._find_kin()
         self._subscribe(first)
-        self.talk = rng.lognormal(-0.18, 0.6, len(self)) * ~self._some(0.03)  # a few never call
+        self.talk = rng.lognormal(0, 0.7, len(self)) * ~self._some(0.03)  # a few never call
         self.visibility = rng.gamma(3, 1 / 3, len(self))  # how often the network sights them
 
     def __len__(self) -> int:
@@ -94,7 +94,7 @@ class People:
         return gather(place, self._rng.normal(self._home_means, blur), size, self._rng)[self.home]
 
     def _find_work(self) -> None:
-        workplace = self.alike(30, blur=0.9)
+        workplace = self.alike(30, blur=0.8)
         site = np.zeros(workplace.max() + 1, int)
         site[workplace] = self.home_antenna[self.home]
         site = self.land.near(site, self.land.reach // 3 + 1, self._rng)
@@ -133,12 +133,12 @@ class People:
         self.activated_on = np.datetime64(first) - tenure.astype(int)
 
         payer = self._firsts[self.home]
-        on_plan = self._some_homes(0.62) & self._some(0.88) & ~self.flatmate
+        on_plan = self._some_homes(0.74) & self._some(0.9) & ~self.flatmate
         account = np.where(on_plan, payer, np.arange(len(self)))
         account = np.where(self._some(0.05), account[self._relative], account)
         account[self._some_homes(city.prepaid)] = NONE
         employed = (self.workplace != NONE) & (self.age >= 18)
-        pays = rng.random(len(self))[self.workplace] < 0.075 * (1 - city.prepaid)
+        pays = rng.random(len(self))[self.workplace] < 0.068 * (1 - city.prepaid)
         self.account = np.where(employed & pays, len(self) + self.workplace, account)
         staff = rng.permutation(np.flatnonzero(self.subscribed))[: city.giant_account]
         self.account[staff] = 2 * len(self)
