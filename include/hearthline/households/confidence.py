@@ -16,11 +16,13 @@ FOUND_OTHERWISE = 0.5  # of couples who never call each other, by an account or 
 
 def line_confidence(window: Window, household: Int32s, grouping: Grouping, hints: Hints) -> Floats:
     size, inside = group_sizes(household), same(household, grouping.a, grouping.b)
+    overruled = same(grouping.household, grouping.a, grouping.b) & ~inside
+    chance = grouping.chance * ~overruled
     belongs, rivals = np.zeros(len(size), np.float32), np.zeros(len(size))
     for line, other in ((grouping.a, grouping.b), (grouping.b, grouping.a)):
-        np.maximum.at(belongs, line, grouping.chance * inside)
+        np.maximum.at(belongs, line, chance * inside)
         # A rival home counts once, however many of its lines are tied to this one.
-        rivals -= np.bincount(line, np.log1p(-0.999 * grouping.chance / size[other]), len(size))
+        rivals -= np.bincount(line, np.log1p(-0.999 * chance / size[other]), len(size))
     alone = np.exp(-rivals) * _nobody_unseen(window, household, size)
     confidence = np.where(size > 1, belongs, alone).astype(np.float32)
     confidence[hints.together[same(household, *hints.together.T)]] = 1

@@ -30,6 +30,9 @@ def explain_pair(
     link = link or {}
     if link.get("last_month"):
         findings.append(("last_month", "they were one household last month", 1))
+    if survey := link.get("survey"):
+        said = "in one home" if survey > 0 else "in different homes"
+        findings.append(("survey", f"the list of known households has them {said}", 0))
     leaning = [(link.get(topic, lean), text) for topic, text, lean in findings]
     sentences = [f"{_lean(lean)}: {text}." for lean, text in sorted(leaning, reverse=True)]
     if settings.method == "learned":
@@ -50,10 +53,8 @@ def _verdict(link: dict[str, Any]) -> str:
     chance = link.get("probability")
     if chance is None:
         return "The evidence between these two lines alone is too little to put them in one home."
-    if link["surveyed"]:
-        return f"The list of known households has them {'in one home' if chance else 'apart'}."
     words = next((text for least, text in VERDICTS.items() if chance >= least), "probably do not")
-    return f"They {words} share a home: the chance is {min(chance, 0.99):.0%}."
+    return f"They {words} share a home: the chance is {np.clip(chance, 0.01, 0.99):.0%}."
 
 
 def _lean(log_odds: float) -> str:
@@ -61,16 +62,17 @@ def _lean(log_odds: float) -> str:
 
 
 def _count(number: float, thing: str) -> str:
-    return f"{number:,.0f} {thing}{'' if number == 1 else 's'}"
+    return f"1 {thing}" if round(number) == 1 else f"{round(number) or 'no'} {thing}s"
 
 
 def _calls(facts: Facts) -> Iterator[Finding]:
     calls = facts.calls[0]
     if calls:
+        times = "once" if calls == 1 else _count(calls, "time")
         shares = sorted(calls / traffic[0] for traffic in facts.each(facts.profiles.traffic))
         yield (
             "calls",
-            f"they called or texted each other {_count(calls, 'time')}, which is {shares[1]:.0%} "
+            f"they called or texted each other {times}, which is {shares[1]:.0%} "
             f"of one line's calls and texts and {shares[0]:.0%} of the other's",
             shares[0] > 0.1,
         )
@@ -84,7 +86,7 @@ def _calls(facts: Facts) -> Iterator[Finding]:
     else:
         yield "silence", "they never called or texted each other", -1
     common = len(facts.contact_calls)
-    yield "contacts", f"they have {_count(common, 'contact')} in common", min(common, 1)
+    yield "contacts", f"they have {_count(common, 'contact')} in common", 1 if common else -1
 
 
 def _papers(facts: Facts) -> Iterator[Finding]:
@@ -113,7 +115,7 @@ def _places(facts: Facts, nights: int) -> Iterator[Finding]:
     ]
     overlap = f"their usual places overlap by {places.overlap[0]:.0%}"
     if places.apart[0]:
-        yield "apart", f"they now spend their nights in different places ({overlap}){moved}", -3
+        yield "apart", f"they spend their nights in different places ({overlap}){moved}", -3
         return
     yield (
         "places",

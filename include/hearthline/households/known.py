@@ -1,4 +1,4 @@
-"""Homes that a survey gave: learn from half, score on the other half, and publish them all."""
+"""Homes that a survey gave: learn from half, score on the other half, and heed them all."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from hearthline.households.detection import Floats
 
 SURE = 0.9
 MOST_UNLISTED = 0.15  # of known lines' sure ties, more lead to unknown lines in a partial survey
-OVERRULING = 1000.0  # outweighs every other pair between two groups
+SURVEY = 6.0  # what a survey's word is worth, in log-odds
 
 
 class KnownHomes:
@@ -32,11 +32,14 @@ class KnownHomes:
         ends = self._known_ends(a, b)[chance > SURE]
         return bool((ends == 1).sum() <= MOST_UNLISTED * (ends + (ends == 2)).sum())
 
-    def impose(self, a: Int32s, b: Int32s, chance: Floats, whole: bool) -> Floats:
-        """Chances far outside 0 to 1 for the pairs that the survey settles."""
-        settled = self._known_ends(a, b) >= (1 if whole else 2)
-        verdict = np.where(same(self.home, a, b), OVERRULING, -OVERRULING).astype(np.float32)
-        return np.where(settled, verdict, chance)
+    def heeded(self, a: Int32s, b: Int32s, log_odds: Floats, whole: bool) -> Floats:
+        """The log-odds once the survey is heard. It ages, so evidence can outweigh it."""
+        parted = self._known_ends(a, b) >= (1 if whole else 2)
+        return np.where(
+            same(self.home, a, b),
+            np.maximum(log_odds, SURVEY),
+            log_odds - np.float32(SURVEY) * parted,
+        )
 
     def scores(self, household: Int32s, whole: bool) -> dict[str, float]:
         """Pairwise F1 of the held-out lines' pairs, and the same for billing accounts."""

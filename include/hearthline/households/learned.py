@@ -39,54 +39,40 @@ def learned_groups(window: Window, hints: Hints, settings: HouseholdSettings) ->
     profiles = Profiles(window, settings.largest_home)
     known = KnownHomes(window.lines, hints.known, settings.largest_home)
     pairs = Candidates.find(profiles, hints)
-    a, b = pairs.a, pairs.b
     with threadpool_limits(1):  # sums in one order, whatever the machine
         teacher, *models = train(
-            *(_sample(profiles, known, a[kind], b[kind]) for kind in (pairs.direct, pairs.indirect))
+            _sample(profiles, known, pairs.a[pairs.direct], pairs.b[pairs.direct]),
+            _sample(profiles, known, pairs.a[pairs.indirect], pairs.b[pairs.indirect]),
         )
         near, log_odds, parts = _weigh(profiles, pairs, models)
+    a, b = pairs.a[near], pairs.b[near]
 
     def merged(chance: Floats) -> Int32s:
         return merge_lines(lines, a, b, chance, settings.min_probability, settings.largest_home)
 
-    remembered = _with_last_month(profiles, hints, a[near], b[near], log_odds)
-    chance = np.zeros(len(a), np.float32)
-    chance[near] = sigmoid(remembered)
-    figures: dict[str, Any] = {"taught_by": teacher, "candidates": len(a)}
-    if (known.home >= 0).any():
-        # Last month's result holds the held-out homes, so they are scored without it.
-        unaided = np.zeros_like(chance)
-        unaided[near] = sigmoid(log_odds)
-        whole = known.lists_whole_homes(a, b, unaided)
-        if known.held_out.any():
-            figures |= known.scores(merged(unaided), whole)
-        chance = known.impose(a, b, chance, whole)
+    figures: dict[str, Any] = {"taught_by": teacher, "candidates": len(pairs.a)}
+    unaided = sigmoid(log_odds) * (pairs.direct | pairs.indirect)[near]
+    whole = known.lists_whole_homes(a, b, unaided)
+    if known.held_out.any():  # last month's result holds these homes, so score without it
+        figures |= known.scores(merged(unaided), whole)
+    remembered = _with_last_month(profiles, hints, a, b, log_odds)
+    final = known.heeded(a, b, remembered, whole)
+    chance = sigmoid(final)
     household = merged(chance)
-    surveyed, chance = np.abs(chance) > 1, chance.clip(0, 1)
 
-    listed = (chance >= NEGLIGIBLE) | surveyed | same(household, a, b) & (chance > 0)
+    listed = (np.maximum(chance, unaided) >= NEGLIGIBLE) | same(household, a, b)
+    reasons = dict(zip(TOPICS, parts, strict=True))
+    reasons |= {"last_month": remembered - log_odds, "survey": final - remembered}
     links = {"a": a[listed], "b": b[listed], "probability": chance[listed]}
-    for name, part in (*zip(TOPICS, parts, strict=True), ("last_month", remembered - log_odds)):
-        column = np.zeros(len(a), np.float32)
-        column[near] = part
-        links[name] = column[listed].round(1)
-    links["surveyed"] = surveyed[listed]
+    links |= {name: part[listed].round(1) for name, part in reasons.items()}
 
-    tied = listed | pairs.direct
-    graph = symmetric(lines, a[tied], b[tied], np.maximum(chance[tied], NEGLIGIBLE))
+    weight = np.float32(NEGLIGIBLE) * pairs.direct
+    weight[near[listed]] = np.maximum(chance[listed], NEGLIGIBLE)
+    tied = weight > 0
+    graph = symmetric(lines, pairs.a[tied], pairs.b[tied], weight[tied])
     community = louvain(graph, settings.resolution).astype(np.int32)
-    kept = chance > 0
-    return Grouping(
-        household,
-        community,
-        a[kept],
-        b[kept],
-        chance[kept],
-        chance[kept],
-        pa.table(links),
-        figures,
-        _notes(window, teacher),
-    )
+    notes = _notes(window, teacher)
+    return Grouping(household, community, a, b, chance, chance, pa.table(links), figures, notes)
 
 
 def _sample(profiles: Profiles, known: KnownHomes, a: Int32s, b: Int32s) -> Sample:

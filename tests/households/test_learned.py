@@ -1,0 +1,132 @@
+"""`learned` against the truth of generated cities, and of the shared data."""
+
+from dataclasses import replace
+from datetime import date
+from functools import cache
+
+import numpy as np
+import pytest
+
+from benchmarks import households as bench
+from hearthline.graph import threads
+from hearthline.graph.groups import commonest, pairs_within
+from hearthline.graph.places import home_antennas
+from hearthline.households import learned
+from hearthline.households.detect import Hints, detect
+from hearthline.simulate import CITIES, write_city
+
+
+@pytest.fixture(scope="module")
+def city(tmp_path_factory):
+    @cache
+    def third_month(name):
+        folder = tmp_path_factory.mktemp(name)
+        write_city(folder, replace(CITIES[name], homes=1500, seed=7), bench.MONTHS[0], 3)
+        return bench.read_month(folder, bench.MONTHS[-1])
+
+    return third_month
+
+
+def run(window, settings=bench.LEARNED, **hints):
+    return detect(window, replace(Hints.empty(len(window.lines)), **hints), settings)
+
+
+def error(month, window=None, **options):
+    return 1 - month.f1(run(window or month.window, **options).household)
+
+
+@pytest.mark.parametrize("name", ["town", "reversed", "calls-only"])
+def test_the_error_is_under_a_third_of_the_published_methods(city, name):
+    month = city(name)
+    account = month.window.lines.account
+    by_account = 1 - month.f1(np.where(account < 0, np.nan, account))
+    assert error(month) < min(by_account, error(month, settings=bench.TIES)) / 3
+
+
+def test_confidence_holds_up_against_the_truth(city):
+    found = run(city("town").window)
+    assert bench.calibration_gap(found, city("town").truth) < 0.04
+    assert found.confidence.std() > 0.05
+
+
+def test_the_result_is_the_same_on_any_number_of_threads(city, monkeypatch):
+    monkeypatch.setattr(learned, "SAMPLE", 3000)
+    monkeypatch.setattr(learned, "CHUNK", 500)
+    found = []
+    for count in (1, 5):
+        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
+        found.append(run(city("town").window))
+    assert found[0].links.equals(found[1].links)
+    assert (found[0].confidence == found[1].confidence).all()
+    assert city("town").f1(found[0].household) > 0.9
+
+
+def test_known_homes_help_and_are_scored_fairly(city):
+    month = city("town")
+    known = np.where(month.truth % 4 == 0, month.truth, -1)
+    found = run(month.window, known=known)
+    assert 1 - month.f1(found.household) < error(month)
+    assert found.figures["held_out_f1"] == pytest.approx(1 - error(month), abs=0.03)
+    assert found.figures["account_f1"] < 0.6
+    sure = np.ones(len(known), np.float32)
+    reminded = run(month.window, known=known, previous=month.truth, previous_confidence=sure)
+    assert reminded.figures["held_out_f1"] == found.figures["held_out_f1"]
+
+
+def test_a_survey_that_misses_some_lines_of_its_homes_does_not_split_them(city):
+    month = city("town")
+    listed = (month.truth % 10 == 0) & (np.arange(len(month.truth)) % 3 > 0)
+    assert error(month, known=np.where(listed, month.truth, -1)) < error(month) + 0.005
+
+
+@pytest.mark.parametrize("homes_at_an_address", [1, 3])
+def test_addresses_help_whether_they_name_homes_or_blocks(city, homes_at_an_address):
+    month = city("town")
+    antenna = commonest(month.truth, home_antennas(month.window))
+    street_order = np.unique(antenna.astype(int) * 10**6 + month.truth, return_inverse=True)[1]
+    lines = replace(month.window.lines, address=np.int32(street_order // homes_at_an_address))
+    assert error(month, replace(month.window, lines=lines)) < error(month)
+
+
+def test_it_uses_what_there_is_and_says_what_is_missing(city):
+    month = city("town")
+    blind = bench.without_antennas(month.window)
+    for window, teacher, missing, least in [
+        (bench.without_accounts(month.window), "places", "without billing accounts", 0.87),
+        (blind, "accounts", "without usable antennas.", 0.68),
+        (bench.without_accounts(blind), "contacts", "antennas or billing accounts", 0.4),
+    ]:
+        found = run(window)
+        assert found.figures["taught_by"] == teacher
+        assert missing in found.notes[0]
+        assert month.f1(found.household) > least
+    assert run(month.window).notes == []
+
+
+def test_known_homes_teach_when_nothing_else_can(city):
+    month = city("town")
+    bare = bench.without_accounts(bench.without_antennas(month.window))
+    found = run(bare, known=np.where(month.truth % 4 == 0, month.truth, -1))
+    assert found.figures["taught_by"] == "known homes"
+    assert found.figures["held_out_f1"] > 0.6
+
+
+def test_last_month_is_evidence_but_its_mistakes_do_not_last(city):
+    month = city("town")
+    sure = np.full(len(month.truth), 0.95, np.float32)
+    assert error(month, previous=month.truth, previous_confidence=sure) < error(month) / 2
+    wrong = run(month.window, bench.TIES).household
+    assert len(pairs_within(wrong, 6)) > 1000
+    assert error(month, previous=wrong, previous_confidence=sure) < error(month) + 0.03
+
+
+@pytest.mark.parametrize(("name", "published"), [("town", 0.754), ("towers", 0.619)])
+def test_the_shared_cities(shared, name, published):
+    month = bench.read_month(shared / name, bench.MONTHS[-1])
+    assert 1 - error(month, settings=bench.TIES) == pytest.approx(published, abs=0.02)
+    assert error(month) < (1 - published) / 5
+
+
+def test_real_couples_are_found_from_calls_alone(shared):
+    month = bench.read_month(shared / "friends_family", date(2011, 2, 1), "couples.csv")
+    assert error(month) < 0.15
