@@ -1,9 +1,11 @@
 """A window of calls, places and accounts, as the learned model's network."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import group_sizes, same
+from hearthline.graph.groups import group_sizes, pair_keys, same
 from hearthline.graph.places import day_antennas, usual_antennas
 from hearthline.graph.window import NO_DATE, Antennas, Int32s, Window
 from hearthline.income.network import Floats, Grouping, Network, at_ends, standardised
@@ -15,51 +17,78 @@ DISTRICT = 8  # antennas, roughly
 def describe(window: Window, household: Int32s, home: Int32s) -> Network:
     """`household` and `home`, the home antenna, are codes for each subscriber."""
 
-    def nodes(codes: NDArray) -> Int32s:
-        return np.pad(codes.astype(np.int32), (0, window.nodes - len(codes)), constant_values=-1)
+    def grouping(codes: NDArray, doubt: float) -> Grouping:
+        beyond = (0, window.nodes - len(codes))
+        return Grouping(np.pad(codes.astype(np.int32), beyond, constant_values=-1), doubt)
 
     places, lines = window.places, window.lines
-    if (home < 0).any():
-        anytime = usual_antennas(window, places.nights | places.days | places.edges)
-        home = np.where(home < 0, anytime, home)
-    district = _districts(window.antennas)[home]
-    household, home, day = nodes(household), nodes(home), nodes(day_antennas(window))
+    housemates = grouping(household, 0.5)
+    with ThreadPoolExecutor(1) as pool:
+        own = pool.submit(_own, window, housemates)
+        if (home < 0).any():
+            anytime = usual_antennas(window, places.nights | places.days | places.edges)
+            home = np.where(home < 0, anytime, home)
+        nights, days = grouping(home, 5), grouping(day_antennas(window), 5)
+        a, b, traits = _ties(window, household, nights.codes, days.codes)
     large = group_sizes(lines.account) > FAMILY_ACCOUNT
-    housemates = Grouping(household, 0.5)
-
-    # Housemates are heard through the household, whether they call each other or not.
-    pairs = window.pairs
-    outside = ~same(household, pairs.a, pairs.b)
-    a, b = pairs.a[outside], pairs.b[outside]
-    return Network(
-        a=a,
-        b=b,
-        traits=_traits(window, outside, same(home, a, b), same(day, a, b)),
-        own=_own(window, housemates),
-        household=housemates,
-        groupings={
-            "account": [
-                Grouping(nodes(np.where(large, -1, lines.account)), 1),
-                Grouping(nodes(np.where(large, lines.account, -1)), 5),
-                Grouping(nodes(lines.address), 1),
-            ],
-            "places": [Grouping(home, 5), Grouping(nodes(district), 10), Grouping(day, 5)],
-        },
-    )
+    billing = [
+        grouping(np.where(large, -1, lines.account), 1),
+        grouping(np.where(large, lines.account, -1), 5),
+        grouping(lines.address, 1),
+    ]
+    groupings = {
+        "account": billing,
+        "places": [nights, grouping(_districts(window.antennas)[home], 10), days],
+    }
+    return Network(a, b, traits, own.result(), housemates, groupings)
 
 
-def _traits(window: Window, kept: NDArray, neighbours: NDArray, colleagues: NDArray) -> Floats:
-    pairs = window.pairs
+def _ties(
+    window: Window, household: Int32s, home: Int32s, day: Int32s
+) -> tuple[Int32s, Int32s, Floats]:
+    """Ties between households. Housemates are heard whether they call each other or not."""
+    pairs, lines = window.pairs, len(household)
+    party = np.r_[household, np.arange(lines, window.nodes, dtype=np.int32)]
+    one, other = party[pairs.a], party[pairs.b]
+    kept = one != other
+    a, b = pairs.a[kept], pairs.b[kept]
     there, back = (pairs.calls_ab + pairs.texts_ab)[kept], (pairs.calls_ba + pairs.texts_ba)[kept]
     volume = np.maximum(there + back, 1).astype(np.float32)
-    traits = np.ones((7, len(volume)), np.float32)
-    traits[1] = neighbours
-    traits[2] = colleagues & ~neighbours
-    traits[3] = (there == 0) | (back == 0)
-    traits[4] = pairs.b[kept] >= len(window.lines)
-    traits[5] = standardised(np.log(volume))
-    traits[6] = standardised(pairs.work[kept].astype(np.float32) / volume)
-    return traits
+    neighbours = same(home, a, b)
+    traits = [
+        np.ones(len(a), bool),
+        neighbours,
+        same(day, a, b) & ~neighbours,
+        # Several ties between the same two households partly repeat one another.
+        _repeated(pair_keys(np.minimum(one, other), np.maximum(one, other))[kept]),
+        (there == 0) | (back == 0),
+        b >= lines,
+        standardised(np.log(volume)),
+        standardised(pairs.work[kept].astype(np.float32) / volume),
+    ]
+    return a, b, np.stack(traits, dtype=np.float32)
+
+
+def _repeated(keys: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Whether each key occurs again, but for a few in a million that only share a hash.
+
+    Sorting hashes that carry their positions in the low bits is several times faster than argsort.
+    """
+    bits = len(keys).bit_length()
+    packed = hashed(keys.view(np.uint64)) >> bits << bits | np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    twins = np.flatnonzero((packed[1:] ^ packed[:-1]) >> bits == 0)
+    repeated = np.zeros(len(keys), bool)
+    repeated[packed[np.r_[twins, twins + 1]] % (1 << bits)] = True
+    return repeated
+
+
+def hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Scrambled, so that the high bits depend on the whole key."""
+    mixed = keys * np.uint64(0x9E3779B97F4A7C15)
+    mixed ^= mixed >> 32
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    return mixed
 
 
 def _own(window: Window, housemates: Grouping) -> Floats:

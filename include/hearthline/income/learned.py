@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.window import Int32s, Window
-from hearthline.income.describe import describe
+from hearthline.income.describe import describe, hashed
 from hearthline.income.guesses import Guesses
 from hearthline.income.labels import BANDS, Labels
 from hearthline.income.metrics import ranks
@@ -17,7 +17,7 @@ from hearthline.income.regression import fit, probabilities
 from hearthline.income.stack import out_of_fold, stack
 
 LEANS = ("contacts", "places", "own")
-USUAL_SHIFT = 0.5  # in log-odds, between a bank's clients and other people
+USUAL_SHIFT = 0.3  # between a bank's clients and other people, in the log-odds of a rank
 
 # The columns of `predict`.
 P_HIGH, P_BANDS, P_AS_CLIENT, FIRST_LEAN = 0, slice(1, BANDS), BANDS, BANDS + 1
@@ -67,43 +67,41 @@ def predict(network: Network, labels: Labels, draw: NDArray, known: NDArray) -> 
     model = stack(network, known, share.astype(np.float32)[:, None], draw)
     beliefs = model.beliefs
 
-    def terms(score: NDArray, damping: NDArray) -> NDArray:
-        """The same score is surer where there is more evidence."""
-        return np.stack([np.ones_like(score), score, score * (damping - typical)])
+    others = labels.active & np.isfinite(draw) & (beliefs.labelled[:, 0] == 0)
+    answers = share[np.searchsorted(known, model.trained_on)]
+    shift = _shift(model.held_score[:, 0], answers, beliefs.score[others, 0])
+    # The same score is surer where there is more evidence, and so less damping.
+    doubt = beliefs.damping - beliefs.damping.mean()
+    held = model.held_score
+    terms = np.stack([np.ones_like(held), held, held * doubt[model.trained_on]], axis=2)
+    income = labels.income[model.trained_on, None]
 
-    typical = beliefs.damping.mean()
-    held = terms(model.held_score, beliefs.damping[model.trained_on]).transpose(1, 2, 0)
-    everyone = terms(beliefs.score, beliefs.damping)[:, :, 0]
-    others = np.flatnonzero(labels.active & np.isfinite(draw) & (beliefs.labelled[:, 0] == 0))
-    others = others[:: len(others) // 100_000 + 1]
+    def chance(edge: float, shift: float) -> Floats:
+        base, slope, by_doubt = fit(terms, income >= edge).tolist()
+        return probabilities(base + (beliefs.score + shift) * (slope + by_doubt * doubt))
 
-    columns = np.empty((FIRST_LEAN + len(LEANS), network.nodes), np.float32)
-    for column, edge in enumerate((labels.cut, *labels.bands)):
-        weights = fit(held, labels.income[model.trained_on, None] >= edge).astype(np.float32)
-        odds = (weights @ everyone)[:, None]
-        shift = _shift(probabilities(held @ weights), probabilities(odds[others]))
-        columns[column] = probabilities(odds + shift)[:, 0]
-        if column == P_HIGH:
-            columns[P_AS_CLIENT] = probabilities(odds)[:, 0]
-    columns[FIRST_LEAN:] = [beliefs.parts[kind][:, 0] for kind in LEANS]
-    return columns.T
+    chances = [chance(edge, shift) for edge in (labels.cut, *labels.bands)]
+    columns = [*chances, chance(labels.cut, 0), *(beliefs.parts[kind] for kind in LEANS)]
+    return np.stack(columns)[:, :, 0].T
 
 
-def _shift(clients: NDArray, others: NDArray) -> float:
-    """What to add to log-odds learned from clients, for them to hold for other people.
+def _shift(clients: NDArray, answers: NDArray, others: NDArray) -> float:
+    """What to add to scores learned from clients, for them to hold for other people.
 
-    If being a client depends on income, other people's estimates differ from the clients' by only
-    part of the true difference: a shift s moves their mean by s times their variance. A gap within
-    two standard errors is ignored, and an uncertain one is shrunk.
+    If being a client depends on income, others differ from clients in the part of income that
+    scores miss as well as in the part that they catch, in proportion to the two variances. A gap
+    within two standard errors is ignored, and an uncertain one is shrunk.
     """
-    if not len(clients) or not len(others) or not (variance := float(clients.var())):
+    if not len(clients) or not len(others):
         return 0
-    shift = float(others.mean() - clients.mean()) / variance
-    error = (1 / len(clients) + 1 / len(others)) / variance  # squared
-    if shift**2 <= 4 * error:
+    expected = probabilities(clients[:, None])[:, 0]
+    gap = float(others.mean() - clients.mean())
+    error = clients.var() * (1 / len(clients) + 1 / len(others))  # squared
+    if not 0 < 4 * error < gap**2:
         return 0
-    shift *= (1 - 4 * error / shift**2) / (1 + error / USUAL_SHIFT**2)
-    return min(max(shift, -3 * USUAL_SHIFT), 3 * USUAL_SHIFT)
+    ratio = np.square(answers - expected).mean() / expected.var()
+    trust = (1 - 4 * error / gap**2) / (1 + error * (ratio / USUAL_SHIFT) ** 2)
+    return float(np.clip(gap * ratio * trust, -3 * USUAL_SHIFT, 3 * USUAL_SHIFT))
 
 
 def draws(window: Window, labels: Labels, household: Int32s) -> NDArray[np.float64]:
@@ -128,6 +126,4 @@ def draws(window: Window, labels: Labels, household: Int32s) -> NDArray[np.float
 
 def _uniform(keys: NDArray[np.uint64], stream: int) -> NDArray[np.float64]:
     """A hash of each key in [0, 1). Different streams are unrelated."""
-    mixed = (keys + np.uint64(stream)) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
-    return (mixed >> np.uint64(11)) / 2.0**53
+    return (hashed(keys + stream) >> 11) / 2.0**53

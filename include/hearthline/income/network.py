@@ -89,12 +89,13 @@ def at_ends(a: Int32s, b: Int32s, nodes: int, at_a: Int32s, at_b: Int32s | None 
 def standardised(values: NDArray) -> Floats:
     """Mean 0 and spread 1, with outliers drawn in and NaN at the mean."""
     values = values.astype(np.float32)
-    known = ~np.isnan(values)
-    if not known.any():
-        return np.zeros_like(values)
-    centred = np.where(known, values - np.float32(values[known].mean(dtype=np.float64)), 0)
-    spread = np.sqrt(np.square(centred).sum() / known.sum())
-    return np.clip(centred / np.float32(max(spread, 1e-3)), -4, 4)
+    unknown = np.flatnonzero(np.isnan(values))
+    count = max(len(values) - len(unknown), 1)
+    values[unknown] = 0
+    values -= values.sum(dtype=np.float64) / count
+    values[unknown] = 0
+    values /= max(np.sqrt(np.square(values).sum() / count), 1e-3)
+    return values.clip(-4, 4, out=values)
 
 
 @njit(cache=True, nogil=True)
