@@ -46,7 +46,8 @@ def call(step: str, *arguments: Any) -> Any:
 def as_task(context: Context) -> Iterator[None]:
     """Log the time taken. A refusal fails the task at once; any other fault is retried."""
     task = context["ti"]
-    name = task.task_id + (f" {task.map_index + 1}" if (task.map_index or 0) > 0 else "")
+    part = task.map_index or 0
+    name = task.task_id + (f" {part + 1}" if part > 0 else "")
     started = time.monotonic()
     try:
         yield
