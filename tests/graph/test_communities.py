@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from hearthline.graph import communities, louvain
+from hearthline.graph import communities, community_loops, louvain
 
 GRAPHS = {
     "planted": lambda seed: nx.planted_partition_graph(20, 25, 0.3, 0.01, seed),
@@ -68,7 +68,7 @@ def test_every_type_gives_one_result_from_one_compilation():
         assert (louvain(other, 1) == expected).all()
     for scale in (2.0**-600, 2.0**600):
         assert (louvain(matrix * scale) == expected).all()
-    assert len(communities._propose.signatures) == 1
+    assert len(community_loops.propose.signatures) == 1
 
 
 def test_nodes_without_ties_stand_alone():

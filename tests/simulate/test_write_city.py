@@ -27,7 +27,7 @@ def truth(out, month="2026-01"):
 
 def calls_between_subscribers(out):
     calls, lines = feed(out, "cdr").query("caller != callee"), truth(out)
-    return calls.join(lines, "caller", "inner").join(lines, "callee", "inner", rsuffix="_called")
+    return calls.join(lines, "caller", "inner").join(lines.add_suffix("_called"), "callee", "inner")
 
 
 def contents(out):
