@@ -1,7 +1,29 @@
-"""The [checks] settings."""
+"""The [checks] settings: how far a month may stray. Small months get room for chance on top."""
+
+from pydantic import Field
 
 from hearthline.settings.section import Section
 
 
 class CheckSettings(Section):
-    pass
+    max_rejected_share: float = Field(0.05, ge=0, le=1)
+    max_other_month_share: float = Field(0.3, ge=0, le=1)
+    max_late_share: float = Field(0.05, ge=0, le=1)
+    min_day_share: float = Field(0.2, gt=0, lt=1)
+    quiet_before_hour: int = Field(7, ge=1, le=23)
+    max_rhythm_change: float = Field(0.1, ge=0, le=1)
+    max_volume_factor: float = Field(1.5, gt=1)
+    max_subscriber_change: float = Field(0.15, ge=0)
+    min_subscribers_stayed: float = Field(0.8, ge=0, le=1)
+    min_match_share: float = Field(0.1, ge=0, le=1)
+    max_match_drop: float = Field(0.1, ge=0, le=1)
+    max_stranger_share: float = Field(0.2, ge=0, le=1)
+    max_column_drop: float = Field(0.3, ge=0, le=1)
+    max_income_factor: float = Field(3, gt=1)
+    max_income_leap_share: float = Field(0.05, ge=0, le=1)
+    max_unlisted_share: float = Field(0.05, ge=0, le=1)
+    max_antenna_drop: float = Field(0.1, ge=0, le=1)
+    max_household_size: int = Field(50, ge=1)
+    max_mean_size: float = Field(6, ge=1)
+    max_size_factor: float = Field(1.5, gt=1)
+    min_ids_kept: float = Field(0.6, ge=0, le=1)

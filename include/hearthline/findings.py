@@ -1,0 +1,116 @@
+"""What is found out about a month, as the checks, the alerts and the report all see it.
+
+These are aggregates only: none holds a line or an income amount.
+"""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import BaseModel
+
+Severity = Literal["critical", "warning"]
+
+
+class FileFacts(BaseModel):
+    """How one file was read as one feed."""
+
+    name: str
+    feed: str
+    checksum: str = ""
+    size: int = 0
+    rows_read: int = 0
+    stored: int = 0
+    repeated: int = 0
+    rejected: int = 0
+    filtered: int = 0
+    opted_out: int = 0
+    faults: dict[str, str] = {}  # the name of a check, and what the reader saw
+    reject_reasons: dict[str, int] = {}
+
+
+class Share(BaseModel):
+    """So many out of so many."""
+
+    part: int = 0
+    whole: int = 0
+
+    @property
+    def value(self) -> float:
+        return self.part / self.whole if self.whole else 0.0
+
+    def __str__(self) -> str:
+        return f"{self.part:,} of {self.whole:,} ({self.value:.0%})"
+
+
+class IncomeChange(BaseModel):
+    """One month's incomes as multiples of the same clients' previous ones."""
+
+    income_month: date
+    median_ratio: float
+    clients: int
+
+    net_leaps: int  # how many more incomes leapt up than down; negative if more leapt down
+
+
+class Profile(BaseModel):
+    """A delivery in figures.
+
+    It is stored and read back in later months, perhaps by a later version, so every field but the
+    month has a default that means "not measured".
+    """
+
+    month: date
+    files: list[FileFacts] = []
+    key_check: str | None = None
+
+    daily: dict[str, list[int]] = {}  # per feed, events on each day of the month
+    outside: dict[str, int] = {}  # per feed, events dated in other months
+    hourly: list[list[int]] = []  # calls and texts, by day of the month and hour
+    self_calls: int = 0
+    missed_calls: int = 0
+    service_calls: int = 0
+
+    subscribers: int = 0
+    machines: int = 0
+    known_households: int = 0  # lines whose true home is given
+    conflicting_lines: int = 0
+    stayed: Share = Share()  # of the last published month's subscribers
+    filled: dict[str, Share] = {}  # per optional column, the rows that have it
+    matched: dict[str, Share] = {}  # per feed, its lines that the other feeds know
+    own_pairs: Share = Share()  # pairs in touch, of which at least one is a subscriber
+
+    active_antennas: int = 0
+    unlisted: Share = Share()  # events on antennas missing from the list, if there is a list
+
+    bank_month: date | None = None  # the newest income month in this delivery
+    last_bank_month: date | None = None
+    income_changes: list[IncomeChange] = []
+
+    def events(self, feed: str) -> int:
+        """How many of a feed's events happened in the month."""
+        return sum(self.daily.get(feed, []))
+
+    @property
+    def hours(self) -> list[int]:
+        """Calls and texts in each hour of the day."""
+        return [sum(day[hour] for day in self.hourly) for hour in range(24)]
+
+
+class Outcome(BaseModel):
+    """What one check saw. A failed `critical` one blocks the month unless it is accepted."""
+
+    name: str
+    severity: Severity
+    passed: bool
+    observed: str
+    expected: str
+    remedy: str = ""
+    accepted_because: str | None = None
+
+    @property
+    def blocks(self) -> bool:
+        return not self.passed and self.severity == "critical" and not self.accepted_because
+
+
+# These mean that the published tables would be broken, so no reason excuses them.
+NEVER_ACCEPTED = frozenset({"one_household", "income_rows"})

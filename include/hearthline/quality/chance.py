@@ -1,0 +1,71 @@
+"""How much of a difference chance explains, so that a small clean month never blocks."""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+from statistics import fmean, median, pvariance
+
+from hearthline.findings import Share
+
+SIGMAS = 3
+# Events come in conversations, so their counts vary this many times more than Poisson's.
+BURST = 5
+# From this many events a day, no day is empty by accident.
+BUSY_DAY = 100
+NO_ACCIDENT = 1e-6
+
+
+def slack(share: float, count: int, burst: float = 1) -> float:
+    """How far a share measured on `count` items may stray from its true value."""
+    count = max(count, 1)
+    return SIGMAS * math.sqrt(burst * max(share * (1 - share), 1 / count) / count)
+
+
+def lowest_share(now: Share, last: Share, drop: float) -> float:
+    """The least that last month's share may become: `drop` of it lost, and chance on top."""
+    least = last.value * (1 - drop)
+    return max(0, least - slack(least, min(now.whole, last.whole)))
+
+
+def missing_runs(daily: Sequence[int], min_share: float) -> list[range]:
+    """Runs of days, counted from 0, that are too quiet for the rest of the month to explain."""
+    if not any(daily):
+        return []
+    # Two days may be festivals, and a trickle of stray records does not make a day present.
+    ceiling = sorted(filter(None, daily))[-3:][0]
+    counts = [min(count, ceiling) for count in daily]
+    usual = median(count for count in counts if count > ceiling / 50)
+    quiet = [count < min_share * usual for count in counts]
+    runs = []
+    for is_quiet, group in groupby(range(len(counts)), key=quiet.__getitem__):
+        days = list(group)
+        if is_quiet:
+            # In sparse traffic the other quiet days show what is normal. In busy traffic they
+            # are under suspicion themselves.
+            others = [
+                count
+                for day, count in enumerate(counts)
+                if day not in days and not (quiet[day] and usual >= BUSY_DAY)
+            ]
+            if _chance_of_so_few([counts[day] for day in days], others) < NO_ACCIDENT:
+                runs.append(range(days[0], days[-1] + 1))
+    return runs
+
+
+def _chance_of_so_few(run: list[int], others: list[int]) -> float:
+    """The lower tail of a negative binomial fitted to the other days."""
+    from scipy.special import betainc
+
+    mean = fmean(others)
+    dispersion = max(BURST, pvariance(others) / mean)
+    return float(betainc(len(run) * mean / (dispersion - 1), sum(run) + 1, 1 / dispersion))
+
+
+def lull(hours: Sequence[int], among: range) -> tuple[int, int]:
+    """The quietest three hours centred on one of `among`: their events, and the middle hour."""
+    return min((hours[hour - 1] + hours[hour] + hours[(hour + 1) % 24], hour) for hour in among)
+
+
+def excess(count: int, other: int, burst: float) -> float:
+    """By how many standard errors one count of events exceeds another."""
+    return (count - other) / math.sqrt(burst * max(count + other, 1))

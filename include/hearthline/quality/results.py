@@ -1,0 +1,105 @@
+"""The suite that judges a month's results before they are published."""
+
+import math
+from collections.abc import Iterator
+from datetime import date
+
+from pydantic import BaseModel
+
+from hearthline.findings import Share
+from hearthline.quality.chance import lowest_share, slack
+from hearthline.quality.suite import Measure, Verdict, blocks, checks_in, none_of, run_suite, warns
+from hearthline.settings.checks import CheckSettings
+
+BUG_REMEDY = "This is a fault in hearthline and cannot be accepted. Report it with the run's log."
+CHANGE_REMEDY = "Look for a changed method, setting or feed."
+# Lines change together, about this many at a time.
+HOME_LINES = 3
+
+
+class Results(BaseModel):
+    month: date
+    subscribers: int  # those who are to be published
+    member_rows: int
+    distinct_members: int
+    lines_without_household: int
+    income_rows: int
+    sizes: dict[int, int]  # how many households there are of each size
+    last_sizes: dict[int, int] | None = None
+    lines_compared: int = 0  # present in both this month and the last
+    lines_kept_id: int = 0
+    notes: list[str] = []  # what the methods say that they lack
+
+
+def check_results(results: Results, settings: CheckSettings) -> Verdict:
+    return run_suite("results", results.month, CHECKS, results, settings, documents=True)
+
+
+def _sharing(sizes: dict[int, int]) -> Share:
+    """The lines that share their household with another."""
+    lines = sum(size * count for size, count in sizes.items())
+    return Share(part=lines - sizes.get(1, 0), whole=lines)
+
+
+def _mean(sizes: dict[int, int]) -> float:
+    return _sharing(sizes).whole / sum(sizes.values())
+
+
+@blocks(BUG_REMEDY)
+def one_household(results: Results, _: CheckSettings) -> Iterator[Measure]:
+    expected = "every subscriber in exactly one household"
+    twice = results.member_rows - results.distinct_members
+    yield Measure(twice, f"{twice:,} lines in two households", expected, 0, 0)
+    none = results.lines_without_household
+    yield Measure(none, f"{none:,} in none", expected, 0, 0)
+    members, lines = results.distinct_members, results.subscribers
+    yield Measure(members, f"{members:,} members for {lines:,} subscribers", expected, lines, lines)
+
+
+@blocks(BUG_REMEDY)
+def income_rows(results: Results, _: CheckSettings) -> Iterator[Measure]:
+    rows, lines = results.income_rows, results.subscribers
+    yield Measure(rows, f"{rows:,} rows", f"one for each of {lines:,} subscribers", lines, lines)
+
+
+@blocks(f"A placeholder account, address or antenna may join strangers. {CHANGE_REMEDY}")
+def household_sizes(results: Results, limits: CheckSettings) -> Iterator[Measure]:
+    if not results.sizes:
+        return
+    largest, most = max(results.sizes), limits.max_household_size
+    yield Measure(largest, f"the largest has {largest:,} lines", f"at most {most:,}", high=most)
+    mean, low, high = _mean(results.sizes), 1.0, limits.max_mean_size
+    if results.last_sizes:
+        last = _mean(results.last_sizes)
+        factor = limits.max_size_factor + 1 / math.sqrt(sum(results.last_sizes.values()))
+        low, high = max(low, last / factor), min(high, last * factor)
+    expected = f"a mean of {low:.2f} to {high:.2f}"
+    yield Measure(mean, f"the mean is {mean:.2f} lines", expected, low, high)
+    if results.last_sizes:
+        now, before = _sharing(results.sizes), _sharing(results.last_sizes)
+        least = lowest_share(now, before, drop=0.5)
+        expected = f"{least:.0%} or more sharing (last month {before.value:.0%})"
+        yield Measure(now.value, f"{now} lines share a household", expected, low=least)
+
+
+@blocks(f"{CHANGE_REMEDY} If the change is meant, accept it and tell those who use the IDs.")
+def id_churn(results: Results, limits: CheckSettings) -> Iterator[Measure]:
+    if results.lines_compared:
+        kept = Share(part=results.lines_kept_id, whole=results.lines_compared)
+        least = limits.min_ids_kept
+        least -= min(slack(least, kept.whole, HOME_LINES), least / 2)
+        yield Measure(kept.value, f"{kept} lines kept their ID", f"{least:.0%} or more", low=least)
+
+
+@warns("Supply accounts or antennas, or try the `learned` method.")
+def all_single(results: Results, _: CheckSettings) -> Iterator[Measure]:
+    sharing = _sharing(results.sizes)
+    yield Measure(sharing.part, f"{sharing} lines share a household", "some", low=1)
+
+
+@warns("Supply what is lacking, or trust these results less.")
+def weak_evidence(results: Results, _: CheckSettings) -> Iterator[Measure]:
+    yield none_of([note.rstrip(".") for note in results.notes], "nothing lacking")
+
+
+CHECKS = checks_in(globals())

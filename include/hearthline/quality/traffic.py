@@ -1,0 +1,127 @@
+"""Checks of when and where events happened, and how many."""
+
+import math
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from hearthline.findings import Share
+from hearthline.quality.chance import BURST, SIGMAS, excess, lull, missing_runs, slack
+from hearthline.quality.comparison import EVENT_FEEDS, Comparison
+from hearthline.quality.suite import Measure, blocks, none_of, warns
+from hearthline.settings.checks import CheckSettings
+
+ZONE_REMEDY = "Check HEARTHLINE_TIMEZONE, and ask whether the times are local or UTC."
+
+
+def _days(month: date, run: range) -> str:
+    first, last = (month + timedelta(days=day) for day in (run[0], run[-1]))
+    return f"{first}" if first == last else f"{first} to {last}"
+
+
+def _outside(month: Comparison, limit: float) -> Iterator[Measure]:
+    for feed in EVENT_FEEDS:
+        outside = month.now.outside.get(feed, 0)
+        share = Share(part=outside, whole=outside + month.now.events(feed))
+        if share.whole:
+            most = limit + min(slack(limit, share.whole), (1 - limit) / 2)
+            observed = f"{feed}: {share} records are of other months"
+            yield Measure(share.value, observed, f"{feed}: at most {most:.0%}", high=most)
+
+
+@blocks("Put the files in their own month's folder, or check how their dates are read.")
+def wrong_month(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    yield from _outside(month, limits.max_other_month_share)
+
+
+@warns("They count in their own months. Ask the sender why so many came apart.")
+def late_records(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    yield from _outside(month, limits.max_late_share)
+
+
+@blocks("Ask for those days' records.")
+def missing_days(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    gaps = [
+        f"{feed} lacks " + ", ".join(_days(month.now.month, run) for run in runs)
+        for feed, daily in month.now.daily.items()
+        if (runs := missing_runs(daily, limits.min_day_share))
+    ]
+    yield none_of(gaps, f"no day with under {limits.min_day_share:.0%} of the usual records")
+
+
+@blocks("Look for a missing, partial or extra file.")
+def volume(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    for feed in EVENT_FEEDS:
+        if month.last and month.last.events(feed) and month.now.events(feed):
+            now, last = (p.events(feed) / len(p.daily[feed]) for p in (month.now, month.last))
+            # Counts add noise in conversations, and a few heavy users sway a small network.
+            variance = 2 * BURST / month.last.events(feed) + 1 / max(month.last.subscribers, 1)
+            allowed = math.log(limits.max_volume_factor) * month.drift
+            factor = math.exp(math.hypot(allowed, SIGMAS * math.sqrt(variance)))
+            low, high = last / factor, last * factor
+            expected = f"{feed}: {low:,.0f} to {high:,.0f} (last month {last:,.0f})"
+            yield Measure(now, f"{feed}: {now:,.0f} records a day", expected, low, high)
+
+
+@blocks(ZONE_REMEDY)
+def time_zone(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    hours, dawn = month.now.hours, limits.quiet_before_hour
+    if not any(hours):
+        return
+    night, day = lull(hours, range(dawn)), lull(hours, range(dawn, 24))
+    # The night's lull must be clearly the busier one. Few conversations fill a quiet hour.
+    yield Measure(
+        excess(night[0], day[0], burst=2) if day[0] < 0.9 * night[0] else 0,
+        f"calls are quietest around {min(night, day)[1]:02}:00",
+        f"the quietest hour between 00:00 and {dawn:02}:00",
+        high=SIGMAS,
+    )
+    if shifted := _shifted_days(month.now.hourly, dawn):
+        days = [_days(month.now.month, run) for run in shifted]
+        yield none_of([f"calls are quietest by day on {', '.join(days)}"], "quiet nights all month")
+    if hours[0] > 0.9 * sum(hours) > 100:
+        yield none_of(["nearly all calls are at midnight"], "times of day as well as dates")
+
+
+def _shifted_days(hourly: list[list[int]], dawn: int) -> list[range]:
+    """Days, or failing that a week, whose lull is in full daylight: one file in another zone.
+
+    The morning after a festival is quiet until late, so the hours next to the night are let off.
+    """
+    daylight = range(min(dawn + 3, 21), 22)
+    for length in (1, 7):
+        found = []
+        for start in range(len(hourly) - length + 1):
+            hours = [sum(counts) for counts in zip(*hourly[start : start + length], strict=True)]
+            night, day = lull(hours, range(dawn))[0], lull(hours, daylight)[0]
+            if day < night / 2 and (score := excess(night, day, BURST)) > SIGMAS + 2:
+                found.append((score, range(start, start + length)))
+        if found:
+            return [run for _, run in (found if length == 1 else [max(found, key=lambda f: f[0])])]
+    return []
+
+
+@warns(f"Some files may be in another time zone. {ZONE_REMEDY}")
+def daily_rhythm(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    if month.last and (fewest := min(sum(month.now.hours), sum(month.last.hours))):
+        now, last = ([n / sum(p.hours) for n in p.hours] for p in (month.now, month.last))
+        moved = sum(abs(a - b) for a, b in zip(now, last, strict=True)) / 2
+        most = min(1, limits.max_rhythm_change + SIGMAS * math.sqrt(BURST / fewest))
+        observed = f"{moved:.0%} of calls moved to other hours since last month"
+        yield Measure(moved, observed, f"at most {most:.0%}", high=most)
+
+
+@warns("Ask for a current antennas file. These events count, but are not on the map.")
+def unlisted_antennas(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    if (unlisted := month.now.unlisted).whole:
+        most = limits.max_unlisted_share
+        observed = f"{unlisted} events are on unlisted antennas"
+        yield Measure(unlisted.value, observed, f"at most {most:.0%}", high=most)
+
+
+@warns("Look for a region's missing file.")
+def silent_antennas(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    if month.last and (last := month.last.active_antennas):
+        now = month.now.active_antennas
+        least = max(0, math.floor(last - max(limits.max_antenna_drop * last, math.sqrt(last))))
+        expected = f"{least:,} or more (last month {last:,})"
+        yield Measure(now, f"{now:,} antennas have events", expected, low=least)
