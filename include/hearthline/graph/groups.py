@@ -25,7 +25,7 @@ def distinct_pairs(*sources: list[Keys]) -> tuple[Int32s, Int32s, NDArray[np.uin
     return (
         (merged >> 34).astype(np.int32),
         (merged >> 2).astype(np.int32),
-        merged.astype(np.uint8) & 3,
+        (merged & 3).astype(np.uint8),
     )
 
 
@@ -52,7 +52,7 @@ def same(codes: Int32s, a: Int32s, b: Int32s) -> NDArray[np.bool_]:
     return (first == codes[b]) & (first >= 0)
 
 
-def group_sizes(codes: Int32s) -> Int32s:
+def group_sizes(codes: NDArray[np.integer]) -> Int32s:
     """For each line, how many lines have its code; 0 for the code -1."""
     counts = np.bincount(codes + 1, minlength=1).astype(np.int32)
     counts[0] = 0
@@ -118,9 +118,9 @@ def in_common(start: NDArray[np.int64], item: Int32s, a: Int32s, b: Int32s) -> N
             meet[pair] = (item[i] <= item[j_stop - 1]) & (item[j] <= item[i_stop - 1])
             room += min(i_stop - i, j_stop - j)
     found, count = np.empty((3, room), np.int64), 0
-    for pair in np.flatnonzero(meet):
+    for pair in range(len(a)):
         i, i_stop, j, j_stop = ends[0][pair], ends[1][pair], ends[2][pair], ends[3][pair]
-        while i < i_stop and j < j_stop:
+        while meet[pair] and i < i_stop and j < j_stop:
             found[0, count], found[1, count], found[2, count] = pair, i, j
             mine, theirs = item[i], item[j]
             count += mine == theirs

@@ -24,7 +24,7 @@ def without_services(window: Window, settings: HouseholdSettings) -> tuple[Windo
 
     def reach(chosen: np.ndarray | bool) -> np.ndarray:
         ends = pairs.a[chosen & (pairs.b < lines)], pairs.b[chosen & (pairs.a < lines)]
-        return sum(np.bincount(end, minlength=window.nodes) for end in ends)  # type: ignore[return-value]
+        return np.bincount(np.concatenate(ends), minlength=window.nodes)
 
     reached = reach(True)
     active = reached[:lines][reached[:lines] > 0]

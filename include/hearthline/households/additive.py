@@ -39,13 +39,13 @@ class Basis:
     @classmethod
     def spanning(cls, values: Floats) -> Self:
         terms = []
-        for signal, row in enumerate(values):
+        for index, row in enumerate(values):
             low, high = row.min(), row.max()
             if high - low > 1e-4:
                 bends = [knot for knot in np.quantile(row[row != 0], BENDS) if low < knot < high]
-                terms += [(signal, knot, high) for knot in sorted({low, *bends})]
-        signal, low, high = np.array(terms, np.float32).reshape(-1, 3).T
-        signal = signal.astype(np.int64)
+                terms += [(index, knot, high) for knot in sorted({low, *bends})]
+        indexes, low, high = np.array(terms, np.float32).reshape(-1, 3).T
+        signal = indexes.astype(np.int64)
         centre = np.clip(values[signal].T, low, high).mean(axis=0)
         # A rare signal would otherwise escape the ridge.
         spread = np.maximum(values.std(axis=1), 0.1 * np.ptp(values, axis=1))

@@ -111,7 +111,7 @@ def _places(facts: Facts, nights: int) -> Iterator[Finding]:
         )
         return
     moved = ["", "; one has moved home lately", "; both have moved home lately"][
-        np.sum(places.moved)
+        np.count_nonzero(places.moved)
     ]
     overlap = f"their usual places overlap by {places.overlap[0]:.0%}"
     if places.apart[0]:

@@ -64,9 +64,9 @@ def published_groups(window: Window, home: Int32s, settings: HouseholdSettings) 
     strength = weight[joins] + 1e-12 * evidence["nights"][joins]  # nights order equal weights
     household = split_groups(lines, a[joins], b[joins], strength, min_side, max_size)
     listed = joins | (weight >= settings.tau)
-    weight = weight.astype(np.float32)
-    links = pa.table({"a": a[listed], "b": b[listed], "weight": weight[listed]})
+    stored = weight.astype(np.float32)
+    links = pa.table({"a": a[listed], "b": b[listed], "weight": stored[listed]})
     # These methods know no probabilities. The score is a half at τ, and 0.9 one unit above.
-    score = sigmoid(2.2 * (weight - settings.tau))
+    score = sigmoid(2.2 * (stored - settings.tau))
     notes = [] if len(window.places.antenna) else [NO_ANTENNAS]
-    return Grouping(household, community, a, b, weight, score, links, notes=notes)
+    return Grouping(household, community, a, b, stored, score, links, notes=notes)

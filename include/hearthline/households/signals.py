@@ -26,14 +26,14 @@ class Signal:
     usual_weight: float = 0  # common sense, for when there is too little data to fit to
 
 
-def _damp(values: NDArray) -> Floats:
+def _damp(values: NDArray) -> NDArray:
     return np.copysign(np.log1p(np.abs(values)), values)
 
 
 def _habit(*columns: str) -> Signal:
     """How far a share of the pair's calls is from everyone's. A few calls say little."""
 
-    def lean(f: Facts) -> Floats:
+    def lean(f: Facts) -> NDArray:
         usual = sum(f.profiles.usual_share[name] for name in columns)
         return (f.column(*columns) - usual * f.calls) / (f.calls + 10)
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hearthline.households.additive import Basis, Regression, sigmoid
 from hearthline.households.detection import Floats
+from hearthline.households.known import SURE
 from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF, USUAL_LOG_ODDS, Topic
 
 TOPICS = get_args(Topic)
@@ -31,8 +32,9 @@ class Sample:
         return self.values[NAMES.index(name)]
 
     def settle(self, probability: Floats) -> Floats:
-        """Overrule the model where the answer is known."""
-        return np.where(np.isnan(self.label), probability * (1 - self["apart"]), self.label)
+        """Overrule the model where the answer is known. A survey may miss a sure housemate."""
+        unsettled = np.isnan(self.label) | (probability > SURE)
+        return np.where(unsettled, probability, self.label) * (1 - self["apart"])
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,8 @@ def _fit_indirect(
     both, split = np.hstack([housemates, terms]), housemates.shape[1]
     witness, shared = Regression(both, views[0]), Regression(both, views[2])
     rest, together = Regression(terms, views[1]), np.arange(both.shape[1]) < split
-    probability, from_rest = np.zeros_like(sample.label), np.float32(INDIRECT_LOG_ODDS)
+    probability = np.zeros_like(sample.label)
+    from_rest: Floats = probability + INDIRECT_LOG_ODDS
     for _ in range(INDIRECT_ROUNDS):
         count = np.r_[surety, 1 - probability]
         from_witness = (witness.refit(together, count) - shared.refit(together, count))[split:]
@@ -149,7 +152,7 @@ def _fit_indirect(
 
 
 def _model(basis: Basis, weights: Floats, terms: Floats, probability: Floats) -> Model:
-    halfway = sum(terms @ p / (p.sum() + 1e-6) for p in (probability, 1 - probability)) / 2
+    halfway = np.mean([terms @ p / (p.sum() + 1e-6) for p in (probability, 1 - probability)], 0)
     by_topic = _by_topic(basis, weights[1:] * basis.scale)
     base = weights[0] + weights[1:] @ halfway[1:]
     return Model(basis, by_topic, by_topic @ (halfway[1:] / basis.scale + basis.centre), base)
