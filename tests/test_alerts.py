@@ -87,7 +87,7 @@ def test_mail():
     [mail] = received
     assert mail["Subject"] == "hearthline: 2026-03 was stopped"
     assert "Expected: 60 to 150" in mail.get_body(["plain"]).get_content()
-    assert "&lt;b&gt;.csv" in mail.get_body(["html"]).get_content()
+    assert mail.get_content_type() == "text/plain"
 
 
 def test_only_warnings_go_to_the_quieter_place(webhook):

@@ -11,7 +11,7 @@ from hearthline.findings import FileFacts
 from hearthline.months import add_months
 from hearthline.quality.profile import profile_delivery
 
-RHYTHM = np.array([8, 4, 2, 1, 2, 3, 7, 15, 30, 40, 45, 50, 55, 52, 50, 52, 60, 70, 72, 65, 55, 45, 25, 15])  # fmt: skip
+RHYTHM = np.interp(range(24), [0, 1, 3, 5, 6, 9, 18, 21, 23], [8, 4, 1, 3, 7, 40, 72, 45, 15])
 
 TABLES = """
     CREATE TABLE subscribers AS
@@ -28,7 +28,7 @@ TABLES = """
     CREATE TABLE antenna_events AS
         SELECT antenna, (SELECT sum(events) FROM activity) // 20 AS events FROM antennas;
     CREATE TABLE bank AS
-        SELECT key, 0 AS client, DATE '{month}' AS income_month, 1000.0::DOUBLE + key % 977 AS income,
+        SELECT key, 0 AS client, DATE '{month}' AS income_month, 1e3 + key % 977 AS income,
                40 AS age
         FROM subscribers WHERE key % 3 = 0;
     CREATE TABLE last_bank AS

@@ -186,7 +186,7 @@ def test_a_gap_allows_more_change(failures):
     assert "subscriber_count" not in failures(change, month=date(2026, 7, 1))
 
 
-def test_data_docs_are_escaped_and_fetch_nothing(make_profile):
+def test_data_docs_are_escaped_and_fetch_nothing(make_profile, caplog):
     file = FileFacts(name="<b>$x{{7*7}}.csv", feed="cdr", faults={"file_empty": "no rows"})
     documents = check_delivery(make_profile(files=[file]), None, CheckSettings()).documents
     page = documents["data-docs/index.html"].decode()
@@ -194,4 +194,5 @@ def test_data_docs_are_escaped_and_fetch_nothing(make_profile):
     assert "Blocks. Expected: no empty file. Seen: &lt;b&gt;" in page
     assert "<b>$x" not in page
     assert not re.search(r"https?://|<script", page)
+    assert not caplog.records
     assert len(page) < 200_000

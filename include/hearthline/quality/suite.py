@@ -150,6 +150,9 @@ def _data_docs(
     from great_expectations.render.renderer import ValidationResultsPageRenderer
     from great_expectations.render.view import DefaultJinjaPageView
 
+    for result in validation.results:
+        # The renderer cannot format NumPy 2's floats.
+        result.result["observed_value"] = round(float(result.result["observed_value"]), 4)
     page = DefaultJinjaPageView(custom_views_directory=Path(__file__).parent).render(
         ValidationResultsPageRenderer(run_info_at_end=True).render(validation),
         template="data_docs.html",
