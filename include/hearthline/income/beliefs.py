@@ -41,6 +41,7 @@ class Beliefs:
         self.belief = np.tile(self.prior, (network.nodes, 1))
         self.labelled = np.zeros((network.nodes, 1), np.float32)
         self.labelled[known] = 1
+        self.unlabelled: Floats = np.float32(1) - self.labelled
         self.label = np.zeros_like(self.belief)
         self.label[known] = target - self.prior
 
@@ -60,7 +61,7 @@ class Beliefs:
         """Gather what the labels and the other nodes' present beliefs say."""
         network = self.network
         lean = self.belief - self.prior
-        said = lean * (1 - self.labelled) + self.label
+        said = lean * self.unlabelled + self.label
         # Without this, a slight lean of everyone's would feed on itself.
         self.said = said - network.degree @ said / max(network.degree.sum(), 1)
         self.blocks = list(self.fixed)
@@ -108,7 +109,7 @@ class Beliefs:
         self.fixed.append(Block("base", np.ones_like(self.label)[None], damped=False))
         if home := network.household:
             self.voice = UNLABELLED + (1 - UNLABELLED) * self.labelled
-            self.mates = [home.members(w) for w in (self.labelled, 1 - self.labelled, self.voice)]
+            self.mates = [home.members(w) for w in (self.labelled, self.unlabelled, self.voice)]
             self.housed = 1 - home.doubt / self.mates[0]
             self.damping = 1 / (1 / self.damping + PER_HOUSEHOLD * self.housed)
             self.fixed.append(Block("household", (home.others(self.label) / self.mates[0])[None]))
@@ -118,7 +119,7 @@ class Beliefs:
         features = [
             home.others(said * self.voice) / everyone,
             # What their contacts say, which a labelled housemate's own label has replaced.
-            home.others(self.parts["contacts"] * (1 - self.labelled)) / unlabelled,
+            home.others(self.parts["contacts"] * self.unlabelled) / unlabelled,
             # These two let the weights take out evidence that would otherwise count twice.
             home.others(lean * self.labelled) / labelled,
             lean * self.housed / self.damping,

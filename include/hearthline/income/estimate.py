@@ -1,5 +1,6 @@
 """A month's income categories, with the held-out scores that say how far to trust them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,33 +41,39 @@ def estimate(
     """`household` gives each subscriber's household, as codes from 0 with no gaps."""
     labels = label(window, clients, settings)
     home = home_antennas(window)
-    bayes = bayes_guesses(window, labels, settings)
     doubt = _too_few(labels, len(household), settings)
+    with ThreadPoolExecutor(1) as aside:
+        counting = aside.submit(bayes_guesses, window, labels, settings)
+        learning = settings.method == "learned" and not doubt
+        model = learn(window, labels, household, home, settings.hide_clients) if learning else None
+        bayes = counting.result()
+        silent = replace(bayes, reached=np.zeros_like(bayes.reached))
+        judged = {settings.method: model.as_clients if model else silent} | {"bayes": bayes}
+        own = judged[settings.method]
 
-    # Clients that the filters drop are judged too, since the lines we predict are not filtered.
-    held = np.flatnonzero(labels.high[: len(household)] >= 0)
-    guesses, judged, leans = bayes, {"bayes": bayes}, {}
-    if settings.method == "learned" and not doubt:
-        model = learn(window, labels, household, home, settings.hide_clients)
-        guesses, judged["learned"] = model.guesses, model.as_clients
-        held, leans = model.held, model.leans
-    held = held[:: len(held) // JUDGED_LINES + 1]
-    silent = replace(bayes, reached=np.zeros_like(bayes.reached))
-    own = judged.setdefault(settings.method, silent)
+        # Clients that the filters drop are judged too, as the lines we predict are not filtered.
+        held = model.held if model else np.flatnonzero(labels.high[: len(household)] >= 0)
+        held = held[:: len(held) // JUDGED_LINES + 1]
+        drawing = aside.submit(draw_up, window.pairs, labels, judged, settings.method, held)
 
-    doubt = doubt or _too_weak(labels, own, held, settings)
-    lines, households = publish(labels, silent if doubt else guesses, bayes, household, settings)
+        doubt = doubt or _too_weak(labels, own, held, settings)
+        guesses = silent if doubt else model.guesses if model else bayes
+        lines, households = publish(labels, guesses, bayes, household, settings)
+        leans = model.leans if model else {}
+        evidence = gather_evidence(window, labels, household, home, leans, settings.hide_clients)
+
     # A quantile of a handful of amounts comes too close to telling them.
-    telling = len(clients.income) < SMALLEST_GROUP or np.ptp(clients.income) == 0
+    earned = clients.income[clients.income > 0]
+    telling = len(earned) < SMALLEST_GROUP or np.ptp(earned) == 0
     return Estimate(
         lines=lines,
         households=households,
-        evidence=gather_evidence(window, labels, household, home, leans, settings.hide_clients),
+        evidence=evidence,
         cut=settings.cut if telling else labels.cut,
         bands=settings.bands if telling else labels.bands.tolist(),
         scores=scores.by_segment(labels, own, held, scores.regions(window.antennas, home[held])),
         thresholds=scores.by_threshold(labels, own, held),
-        figures=draw_up(window.pairs, labels, judged, settings.method, held),
+        figures=drawing.result(),
         notes=[doubt] if doubt and len(clients.income) else [],
     )
 

@@ -36,7 +36,7 @@ def gather_evidence(
     usable = labels.usable.astype(np.int32)
     clients = at_ends(pairs.a, pairs.b, window.nodes, usable[pairs.b], usable[pairs.a])[:lines]
     neighbours = np.bincount(home + 1, usable[:lines])[home + 1] * (home >= 0)
-    told = {
+    told: dict[str, NDArray | bool] = {
         "contacts": (clients >= FEWEST_CONTACTS) & (not hide_clients),
         "places": neighbours > SMALLEST_GROUP,
         "own": True,

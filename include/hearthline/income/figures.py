@@ -92,7 +92,7 @@ def draw_up(
 
 
 def _is_crowd(nodes: NDArray) -> bool:
-    return np.count_nonzero(np.bincount(nodes)) >= SMALLEST_GROUP
+    return int(np.count_nonzero(np.bincount(nodes))) >= SMALLEST_GROUP
 
 
 def _enough(lines: NDArray) -> NDArray:
@@ -151,7 +151,7 @@ def _curves(method: str, guesses: Guesses, labels: Labels, held: NDArray) -> lis
         steps = min(50, len(score) // SMALLEST_GROUP)
         bars = np.r_[np.inf, np.unique(np.quantile(score, np.arange(steps) / steps))[::-1]]
         fpr, tpr = (
-            (1 - np.searchsorted(np.sort(side), bars) / len(side)).round(4).tolist()
+            [round(1 - below / len(side), 4) for below in np.sort(side).searchsorted(bars).tolist()]
             for side in (score[~truth], score[truth])
         )
         area = metrics.auc(truth, score) or 0.0

@@ -38,8 +38,8 @@ def label(window: Window, clients: Clients, settings: IncomeSettings) -> Labels:
     present = clients.node >= 0
     income = np.full(window.nodes, np.nan)
     age = np.full(window.nodes, np.nan, np.float32)
-    income[clients.node[present]] = clients.income[present]
-    age[clients.node[present]] = clients.age[present]
+    nodes, earned = clients.node[present], clients.income[present]
+    income[nodes], age[nodes] = earned, clients.age[present]
 
     amounts = np.sort(clients.income)
     top = amounts[-1 - int(len(amounts) * settings.drop_top)] if len(amounts) else np.inf
@@ -53,17 +53,9 @@ def label(window: Window, clients: Clients, settings: IncomeSettings) -> Labels:
     relative = _cut_offs(pool, amounts, [0.5, 0.2, 0.4, 0.6, 0.8])
     cut = settings.cut or float(relative[0])
     bands = np.array(settings.bands or relative[1:])
-    unknown = np.isnan(income)
-    return Labels(
-        income=income,
-        age=age,
-        high=np.where(unknown, -1, income >= cut).astype(np.int8),
-        band=np.where(unknown, -1, np.searchsorted(bands, income, "right")).astype(np.int8),
-        active=active,
-        usable=usable,
-        cut=cut,
-        bands=bands,
-    )
+    high, band = np.full((2, window.nodes), -1, np.int8)
+    high[nodes], band[nodes] = earned >= cut, np.searchsorted(bands, earned, "right")
+    return Labels(income, age, high, band, active, usable, cut, bands)
 
 
 def _cut_offs(pool: NDArray, amounts: NDArray, shares: list[float]) -> NDArray[np.float64]:

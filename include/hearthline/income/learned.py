@@ -80,8 +80,8 @@ def predict(network: Network, labels: Labels, draw: NDArray, known: NDArray) -> 
         base, slope, by_doubt = fit(terms, income >= edge).tolist()
         return probabilities(base + (beliefs.score + shift) * (slope + by_doubt * doubt))
 
-    chances = [chance(edge, shift) for edge in (labels.cut, *labels.bands)]
-    columns = [*chances, chance(labels.cut, 0), *(beliefs.parts[kind] for kind in LEANS)]
+    columns = [chance(edge, shift) for edge in (labels.cut, *labels.bands)]
+    columns += [chance(labels.cut, 0), *(beliefs.parts[kind] for kind in LEANS)]
     return np.stack(columns)[:, :, 0].T
 
 
