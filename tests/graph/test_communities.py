@@ -43,6 +43,14 @@ def test_modularity_matches_networkx(kind, resolution):
     assert ours > theirs - 0.005
 
 
+def test_a_large_graphs_quicker_sweeps_keep_the_modularity(monkeypatch):
+    monkeypatch.setattr(communities, "LARGE", 0)
+    graph = nx.powerlaw_cluster_graph(5000, 3, 0.4, 0)
+    matrix = nx.to_scipy_sparse_array(graph)
+    theirs = nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=0))
+    assert modularity(matrix, louvain(matrix)) > 0.995 * theirs
+
+
 def test_cliques_are_found_and_numbered_in_order():
     matrix = nx.to_scipy_sparse_array(nx.ring_of_cliques(8, 5))
     assert louvain(matrix).tolist() == np.repeat(np.arange(8), 5).tolist()

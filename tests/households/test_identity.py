@@ -108,6 +108,14 @@ def test_a_household_that_moves_keeps_its_id():
     assert operator.rows["b"]["first_month"] == JANUARY
 
 
+def test_an_older_line_becomes_head_and_the_older_head_wins_a_merger():
+    operator = Operator()
+    ids = operator.run("bc d e")
+    assert operator.run("abc de") == ids | {"a": ids["b"], "e": ids["d"]}
+    assert (ids["b"], "head_changed", "a", None, "older_line") in operator.events
+    assert (ids["e"], "merged_into", None, ids["d"], "regrouped") in operator.events
+
+
 def test_a_recycled_number_inherits_nothing():
     operator = Operator()
     operator.run("a")

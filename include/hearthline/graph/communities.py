@@ -20,9 +20,9 @@ from hearthline.graph import community_loops as loops
 from hearthline.graph.community_loops import Graph, Moves, Nodes
 from hearthline.graph.threads import thread_count
 
-BATCHES = 11  # to a sweep; a batch is every 11th node, so that one community does not snowball
+BATCHES = 7  # to a sweep; a batch is every 7th node, so that one community does not snowball
 MOST_SWEEPS = 32
-LEAST_GAIN = 0.05  # the modularity that makes reading a large graph once more worth its time
+LEAST_GAIN = 0.1  # the modularity that makes reading a large graph once more worth its time
 LARGE = 500_000  # edges; a smaller graph is quick to read, so is swept for smaller gains
 EDGES_PER_THREAD = 20_000  # less work than this is not worth handing over
 

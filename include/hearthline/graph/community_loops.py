@@ -103,11 +103,16 @@ def propose(
     held, link = np.full(size, NONE, np.uint32), np.zeros(size)
     slots, witnesses = np.empty(most_edges + 1, np.uint32), np.empty(most_edges + 1, np.uint32)
     for place in range(max(first, 0), last):
-        if place + 8 < last:
-            soon = start[batch[place + 8]]
-            _prefetch(neighbour, soon)
-            _prefetch(weight, soon)
-            for edge in range(max(start[batch[place + 2]], 0), stop[batch[place + 2]]):
+        if place + 16 < last:  # each of these loads what the next will need
+            far, soon, near = batch[place + 16], batch[place + 10], batch[place + 5]
+            _prefetch(start, far)
+            _prefetch(stop, far)
+            _prefetch(degree, far)
+            _prefetch(community, far)
+            _prefetch(neighbour, start[soon])
+            _prefetch(weight, start[soon])
+            _prefetch(total, community[soon])
+            for edge in range(max(start[near], 0), stop[near]):
                 _prefetch(community, neighbour[edge])
         node = batch[place]
         mask, used = _mask(stop[node] - start[node], len(total)), 0
@@ -125,6 +130,7 @@ def propose(
             used += held[slot] == NONE
             held[slot] = group
             link[slot] += weight[edge]
+            _prefetch(total, group)
 
         cost = price * degree[node]
         staying = inside - cost * (total[own] - degree[node])
