@@ -66,6 +66,10 @@ def _share(pool: Executor, work: Callable[[int, int], Any], count: int, edges: f
     return [work(0, cuts[1]), *others]
 
 
+def _add_up(community: Nodes, values: NDArray, count: int) -> NDArray:
+    return np.bincount(community, values, count)
+
+
 def _read(adjacency: sparse.csr_array, pool: Executor) -> Graph:
     matrix = sparse.csr_array(adjacency)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
@@ -89,7 +93,7 @@ def _move_nodes(graph: Graph, community: Nodes, price: float, worth: float, pool
     """Sweep until a sweep gains less than `worth` for each edge that it reads."""
     edges = graph.stop - graph.start
     nodes, mean_edges, most_edges = len(edges), edges.mean(), int(edges.max())
-    total, due = np.bincount(community, graph.degree, nodes), edges > 0
+    total, due = _add_up(community, graph.degree, nodes), edges > 0
     moves = Moves(np.empty(nodes, np.uint32), np.empty(nodes, np.uint32), np.empty(nodes))
     propose = partial(loops.propose, graph, community, total, price, due, moves)
     for _ in range(MOST_SWEEPS):
@@ -110,14 +114,14 @@ def _collapse(
 ) -> Graph:
     """The graph of the communities."""
     count = len(first_member) - 1
-    room = np.bincount(community, graph.stop - graph.start, count).astype(np.int64)
+    room = _add_up(community, graph.stop - graph.start, count).astype(np.int64)
     start, edges = np.cumsum(room) - room, int(room.sum())
     coarse = Graph(
         start,
         np.empty_like(start),
         np.empty(edges, np.uint32),
         np.empty(edges, np.float32),
-        np.bincount(community, graph.degree, count),
+        _add_up(community, graph.degree, count),
     )
     work = partial(loops.join_edges, graph, community, members, first_member, room, coarse)
     _share(pool, work, count, edges)

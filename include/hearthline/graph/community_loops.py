@@ -39,8 +39,7 @@ class Moves(NamedTuple):
     pull: Floats  # the node's weight into that community, less that into its own
 
 
-@intrinsic
-def _prefetch(context: Any, array: Any, index: Any) -> Any:
+def _type_prefetch(context: Any, array: Any, index: Any) -> Any:
     """Start loading `array[index]` into the cache. These loops mostly wait on memory."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -52,6 +51,9 @@ def _prefetch(context: Any, array: Any, index: Any) -> Any:
         builder.call(prefetch, [address, *flags])
 
     return types.void(array, types.int64), generate
+
+
+_prefetch: Any = intrinsic(_type_prefetch)
 
 
 @compiled

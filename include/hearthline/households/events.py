@@ -54,7 +54,7 @@ def list_events(
 
     # Each event's household, line, other household and reason.
     lines, old_lines = current["line"], previous["line"]
-    parts = {
+    parts: dict[str, tuple] = {
         "formed": (ids.take(formed), None, None, why_formed[formed]),
         "succeeds": (ids.take(heirs), None, old_ids.take(match.succeeds[heirs]), why_formed[heirs]),
         "split_from": (ids.take(target[split]), None, old_ids.take(source[split]), REGROUPED),
