@@ -160,7 +160,14 @@ def test_a_file_is_not_a_folder(tmp_path):
 
 @pytest.mark.parametrize(
     "changes",
-    [{"homes": 0}, {"seed": -1}, {"files": 0}, {"call_multiplier": np.nan}, {"homes": 10**7}],
+    [
+        {"homes": 0},
+        {"seed": -1},
+        {"files": 0},
+        {"call_multiplier": np.nan},
+        {"homes": 10**7},
+        {"crowded_antenna": 20_000},
+    ],
 )
 def test_impossible_cities_are_refused(changes):
     with pytest.raises(Refusal):

@@ -36,6 +36,8 @@ class City:
         ]:
             if not least <= getattr(self, name) <= most:
                 raise Refusal(f"A city's {name} must be from {least:,} to {most:,}.")
+        if (needed := max(self.giant_account, self.crowded_antenna)) > self.homes:
+            raise Refusal(f"Too few homes for this stress. Ask for {needed:,} or more.")
         a_day = 2 * self.homes * (self.calls * self.call_multiplier + self.sightings) / 30
         if a_day > MOST_RECORDS_A_DAY:
             raise Refusal(
