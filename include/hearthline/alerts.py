@@ -100,8 +100,9 @@ def _body(alert: Alert, base_url: str) -> str:
 
 def _served(alert: Alert) -> str:
     if alert.served is None:
-        # After a crash the warehouse may be out of reach, and then nobody knows.
-        return "" if alert.kind == "crashed" else "Analysts see no month yet."
+        # A run that failed before any check may never have reached the warehouse to ask.
+        unsure = alert.kind in ("failed", "crashed") and not alert.outcomes
+        return "" if unsure else "Analysts see no month yet."
     still = "" if alert.kind in ("warning", "recovered") else "still "
     return f"Analysts {still}see {alert.served:%Y-%m}."
 

@@ -25,8 +25,9 @@ TABLES = """
     CREATE TABLE places AS SELECT key, DATE '{month}' AS month, 'm' || key % 20 AS antenna
         FROM subscribers;
     CREATE TABLE antennas AS SELECT DISTINCT antenna, 1.0 AS latitude, 2.0 AS longitude FROM places;
-    CREATE TABLE antenna_events AS
-        SELECT antenna, (SELECT sum(events) FROM activity) // 20 AS events FROM antennas;
+    CREATE TABLE masts AS SELECT antenna, 0.05 AS share FROM antennas;
+    CREATE VIEW antenna_events AS
+        SELECT antenna, (share * (SELECT sum(events) FROM activity))::BIGINT AS events FROM masts;
     CREATE TABLE bank AS
         SELECT key, 0 AS client, DATE '{month}' AS income_month, 1e3 + key % 977 AS income,
                40 AS age

@@ -47,7 +47,7 @@ def test_a_clean_month_neither_blocks_nor_warns(failures, lines, first):
         ("feed_missing", "DELETE FROM activity WHERE feed = 'locations'; DELETE FROM places"),
         ("feed_missing", "DELETE FROM known_households"),
         ("column_missing", "UPDATE subscribers SET account = NULL"),
-        ("column_missing", "UPDATE antenna_events SET events = events // 2"),
+        ("column_missing", "UPDATE masts SET share = share / 2"),
         ("wrong_month", "UPDATE activity SET day = day - 31 WHERE feed = 'cdr'"),
         ("wrong_month", "UPDATE activity SET day = day + 28 WHERE hour > 13"),
         ("missing_days", "DELETE FROM activity WHERE feed = 'cdr' AND day(day) = 9"),
@@ -59,7 +59,6 @@ def test_a_clean_month_neither_blocks_nor_warns(failures, lines, first):
         ("time_zone", "UPDATE activity SET hour = (hour + 18) % 24"),
         ("time_zone", "UPDATE activity SET hour = hour % 12"),
         ("time_zone", "UPDATE activity SET hour = 0"),
-        ("time_zone", "UPDATE activity SET hour = (hour + 12) % 24 WHERE day(day) <= 7"),
         ("subscriber_count", "DELETE FROM subscribers WHERE key % 4 = 0"),
         ("subscriber_count", "INSERT INTO subscribers (key) FROM range(1e6::INT, 1.02e6::INT)"),
         ("subscriber_turnover", f"UPDATE subscribers {REKEY} WHERE key % 2 = 0"),
@@ -101,7 +100,7 @@ def test_a_bad_first_month_blocks(failures, name, change):
         ("bank_missing", "DELETE FROM bank"),
         ("bank_missing", "DELETE FROM bank; INSERT INTO bank FROM last_bank"),
         ("unlisted_antennas", "DELETE FROM antennas WHERE antenna LIKE 'm1%'"),
-        ("silent_antennas", "UPDATE antenna_events SET antenna = 'm0' WHERE antenna LIKE 'm1%'"),
+        ("silent_antennas", "UPDATE masts SET antenna = 'm0' WHERE antenna LIKE 'm1%'"),
         ("known_match", f"UPDATE known_households {REKEY}"),
         ("daily_rhythm", "UPDATE activity SET hour = (hour + 2) % 24"),
         ("late_records", "INSERT INTO activity VALUES ('cdr', '2026-01-31', 9, 60000, 0, 0, 0)"),
@@ -129,6 +128,11 @@ def test_a_doubtful_month_only_warns(failures, name, change):
 )
 def test_ordinary_life_does_not_block(failures, change):
     assert not blocking(failures(change))
+
+
+def test_one_week_in_another_zone_blocks_a_small_month(failures):
+    change = "UPDATE activity SET hour = (hour + 12) % 24, events = 3 * events WHERE day(day) <= 7"
+    assert "2026-02-01 to 2026-02-07" in failures(change, lines=100)["time_zone"].observed
 
 
 def test_missing_days_are_named(failures):
@@ -177,7 +181,7 @@ def test_a_changed_key_blocks(failures):
 
 
 def test_thresholds_are_settings(failures):
-    doubled = "UPDATE activity SET events = events * 2; UPDATE antenna_events SET events = events*2"
+    doubled = "UPDATE activity SET events = events * 2"
     assert failures(doubled, limits=CheckSettings(max_volume_factor=3)) == {}
 
 
@@ -191,7 +195,7 @@ def test_data_docs_are_escaped_and_fetch_nothing(make_profile, caplog):
     documents = check_delivery(make_profile(files=[file]), None, CheckSettings()).documents
     page = documents["data-docs/index.html"].decode()
     assert "&lt;b&gt;$x{{7*7}}.csv" in page
-    assert "Blocks. Expected: no empty file. Seen: &lt;b&gt;" in page
+    assert "Blocks on failure. Expected: no empty file. Seen: &lt;b&gt;" in page
     assert "<b>$x" not in page
     assert not re.search(r"https?://|<script", page)
     assert not caplog.records

@@ -4,7 +4,7 @@ from hearthline.findings import Profile, Share
 from hearthline.quality.delivery import check_delivery
 from hearthline.settings.checks import CheckSettings
 
-TABLES = "activity antenna_events pairs places subscribers bank antennas known_households"
+TABLES = "activity masts pairs places subscribers bank antennas known_households"
 
 
 def test_figures(make_profile):

@@ -1,9 +1,11 @@
 import subprocess
 import sys
 from datetime import date
+from pathlib import Path
 
 import pytest
 
+from hearthline.quality import delivery, results
 from hearthline.quality.names import ACCEPTABLE_NAMES, CHECK_NAMES
 from hearthline.quality.results import Results, check_results
 from hearthline.settings.checks import CheckSettings
@@ -62,3 +64,11 @@ def test_names_are_unique_and_broken_tables_cannot_be_accepted():
 def test_names_load_without_great_expectations():
     code = "import sys, hearthline.quality.names; sys.exit('great_expectations' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_manual_lists_every_check_and_default():
+    manual = (Path(__file__).parents[2] / "docs" / "checks.md").read_text()
+    for check in (*delivery.CHECKS, *results.CHECKS):
+        assert f"`{check.name}` | {'blocks' if check.severity == 'critical' else 'warns'}" in manual
+    for name, default in CheckSettings():
+        assert f"`{name}` {default:g}" in manual

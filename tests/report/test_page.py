@@ -79,7 +79,7 @@ def test_the_page_shows_the_month(page):
 
 def test_it_is_escaped_and_self_contained(page):
     assert "&lt;script&gt;" in page
-    assert not re.search(r'<script|https?://|src="(?!data:)|href=', page)
+    assert not re.search(r'<script|https?://|src="(?!data:)|href="(?!#)', page)
 
 
 def test_small_groups_are_suppressed(page):

@@ -8,8 +8,10 @@ from statistics import fmean, median, pvariance
 from hearthline.findings import Share
 
 SIGMAS = 3
-# Events come in conversations, so their counts vary this many times more than Poisson's.
+# Events come in conversations, so their counts vary at least this many times more than Poisson's.
 BURST = 5
+# Variation beyond this is the week's rhythm in a large network, and no longer conversations.
+LONGEST_BURST = 50
 # From this many events a day, no day is empty by accident.
 BUSY_DAY = 100
 NO_ACCIDENT = 1e-6
@@ -27,14 +29,32 @@ def lowest_share(now: Share, last: Share, drop: float) -> float:
     return max(0, least - slack(least, min(now.whole, last.whole)))
 
 
-def missing_runs(daily: Sequence[int], min_share: float) -> list[range]:
+def burstiness(hourly: Sequence[Sequence[int]]) -> float:
+    """How many times more than Poisson's the counts vary, given each day's and hour's totals."""
+    hours = [sum(counts) for counts in zip(*hourly, strict=True)]
+    total = max(sum(hours), 1)
+    squares = sum(
+        (count - sum(day) * hour / total) ** 2
+        for day in hourly
+        for count, hour in zip(day, hours, strict=True)
+    )
+    # Few conversations understate their own spread, hence the margin.
+    return min(max(BURST, 1.5 * squares / total), LONGEST_BURST)
+
+
+def without_festivals(daily: Sequence[int]) -> list[int]:
+    """The counts of a month that has some, with the two busiest days cut down to the third."""
+    ceiling = sorted(filter(None, daily))[-3:][0]
+    return [min(count, ceiling) for count in daily]
+
+
+def missing_runs(daily: Sequence[int], min_share: float, burst: float) -> list[range]:
     """Runs of days, counted from 0, that are too quiet for the rest of the month to explain."""
     if not any(daily):
         return []
-    # Two days may be festivals, and a trickle of stray records does not make a day present.
-    ceiling = sorted(filter(None, daily))[-3:][0]
-    counts = [min(count, ceiling) for count in daily]
-    usual = median(count for count in counts if count > ceiling / 50)
+    counts = without_festivals(daily)
+    # A trickle of stray records does not make a day present.
+    usual = median(count for count in counts if count > max(counts) / 50)
     quiet = [count < min_share * usual for count in counts]
     runs = []
     for is_quiet, group in groupby(range(len(counts)), key=quiet.__getitem__):
@@ -47,17 +67,17 @@ def missing_runs(daily: Sequence[int], min_share: float) -> list[range]:
                 for day, count in enumerate(counts)
                 if day not in days and not (quiet[day] and usual >= BUSY_DAY)
             ]
-            if _chance_of_so_few([counts[day] for day in days], others) < NO_ACCIDENT:
+            if _chance_of_so_few([counts[day] for day in days], others, burst) < NO_ACCIDENT:
                 runs.append(range(days[0], days[-1] + 1))
     return runs
 
 
-def _chance_of_so_few(run: list[int], others: list[int]) -> float:
+def _chance_of_so_few(run: list[int], others: list[int], burst: float) -> float:
     """The lower tail of a negative binomial fitted to the other days."""
     from scipy.special import betainc
 
     mean = fmean(others)
-    dispersion = max(BURST, pvariance(others) / mean)
+    dispersion = max(burst, pvariance(others) / mean)
     return float(betainc(len(run) * mean / (dispersion - 1), sum(run) + 1, 1 / dispersion))
 
 

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from hearthline.findings import Profile
+from hearthline.quality.chance import burstiness
 
 EVENT_FEEDS = ("cdr", "locations")
 
@@ -14,6 +16,11 @@ class Comparison:
 
     now: Profile
     last: Profile | None
+
+    @cached_property
+    def burst(self) -> float:
+        """How many events make one conversation, for the purpose of judging chance."""
+        return max(burstiness(profile.hourly) for profile in (self.now, self.last) if profile)
 
     @property
     def drift(self) -> float:

@@ -62,8 +62,11 @@ def subscriber_match(month: Comparison, limits: CheckSettings) -> Iterator[Measu
     # How many subscribers make a call varies with the season, so it has only the floor.
     active = month.now.matched.get("subscribers", Share())
     yield from _match(active, None, "subscribers match the calls", limits)
-    last = month.last.own_pairs if month.last else None
-    yield from _match(month.now.own_pairs, last, "pairs in touch include a subscriber", limits)
+    if month.last and (own := month.now.own_pairs).whole:
+        least = lowest_share(own, month.last.own_pairs, limits.max_match_drop)
+        observed = f"{own} pairs in touch include a subscriber"
+        expected = f"{least:.0%} or more (last month {month.last.own_pairs.value:.0%})"
+        yield Measure(own.value, observed, expected, low=least)
 
 
 @blocks(KEY_REMEDY)

@@ -121,7 +121,7 @@ def profile_delivery(
     if has_list:
         profile.unlisted = Share(part=unlisted, whole=placed)
     # Every sighting has an antenna, so the rest of the placed events are calls.
-    sightings, calls = (profile.events(f) + profile.outside[f] for f in ("locations", "cdr"))
+    sightings, calls = profile.events("locations"), profile.events("cdr")
     profile.filled["antenna"] = Share(part=min(max(placed - sightings, 0), calls), whole=calls)
     return profile
 

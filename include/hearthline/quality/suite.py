@@ -118,7 +118,7 @@ def _validate(name: str, checks: list[tuple[Check, dict[str, Measure]]]) -> Any:
 
 def _description(check: Check, measure: Measure) -> str:
     consequence = "Blocks" if check.severity == "critical" else "Warns"
-    text = f"{consequence}. Expected: {measure.expected}. Seen: {measure.observed}."
+    text = f"{consequence} on failure. Expected: {measure.expected}. Seen: {measure.observed}."
     # Data Docs take a description as HTML, and as a template in which $ starts a name.
     return html.escape(text).replace("$", "&#36;")
 

@@ -3,9 +3,18 @@
 import math
 from collections.abc import Iterator
 from datetime import date, timedelta
+from statistics import fmean
 
 from hearthline.findings import Share
-from hearthline.quality.chance import BURST, SIGMAS, excess, lull, missing_runs, slack
+from hearthline.quality.chance import (
+    BURST,
+    SIGMAS,
+    excess,
+    lull,
+    missing_runs,
+    slack,
+    without_festivals,
+)
 from hearthline.quality.comparison import EVENT_FEEDS, Comparison
 from hearthline.quality.suite import Measure, blocks, none_of, warns
 from hearthline.settings.checks import CheckSettings
@@ -43,7 +52,7 @@ def missing_days(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
     gaps = [
         f"{feed} lacks " + ", ".join(_days(month.now.month, run) for run in runs)
         for feed, daily in month.now.daily.items()
-        if (runs := missing_runs(daily, limits.min_day_share))
+        if (runs := missing_runs(daily, limits.min_day_share, month.burst))
     ]
     yield none_of(gaps, f"no day with under {limits.min_day_share:.0%} of the usual records")
 
@@ -52,9 +61,10 @@ def missing_days(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
 def volume(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
     for feed in EVENT_FEEDS:
         if month.last and month.last.events(feed) and month.now.events(feed):
-            now, last = (p.events(feed) / len(p.daily[feed]) for p in (month.now, month.last))
+            now, last = (fmean(without_festivals(p.daily[feed])) for p in (month.now, month.last))
             # Counts add noise in conversations, and a few heavy users sway a small network.
-            variance = 2 * BURST / month.last.events(feed) + 1 / max(month.last.subscribers, 1)
+            variance = 2 * month.burst / (len(month.now.daily[feed]) * math.sqrt(now * last))
+            variance += 1 / max(month.last.subscribers, 1)
             allowed = math.log(limits.max_volume_factor) * month.drift
             factor = math.exp(math.hypot(allowed, SIGMAS * math.sqrt(variance)))
             low, high = last / factor, last * factor
@@ -68,12 +78,14 @@ def time_zone(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
     if not any(hours):
         return
     night, day = lull(hours, range(dawn)), lull(hours, range(dawn, 24))
-    # The night's lull must be clearly the busier one. Few conversations fill a quiet hour.
+    # The night's lull must be clearly the busier one. A deep lull by day is telling in itself,
+    # while in flat traffic any hour may be the quietest.
+    is_deep = day[0] < fmean(hours)  # three hours hold less than an average one
     yield Measure(
-        excess(night[0], day[0], burst=2) if day[0] < 0.9 * night[0] else 0,
+        excess(night[0], day[0], month.burst / 3) if day[0] < 0.9 * night[0] else 0,
         f"calls are quietest around {min(night, day)[1]:02}:00",
         f"the quietest hour between 00:00 and {dawn:02}:00",
-        high=SIGMAS,
+        high=SIGMAS - 1 if is_deep else SIGMAS + 2,
     )
     if shifted := _shifted_days(month.now.hourly, dawn):
         days = [_days(month.now.month, run) for run in shifted]
@@ -88,16 +100,19 @@ def _shifted_days(hourly: list[list[int]], dawn: int) -> list[range]:
     The morning after a festival is quiet until late, so the hours next to the night are let off.
     """
     daylight = range(min(dawn + 3, 21), 22)
-    for length in (1, 7):
-        found = []
-        for start in range(len(hourly) - length + 1):
-            hours = [sum(counts) for counts in zip(*hourly[start : start + length], strict=True)]
-            night, day = lull(hours, range(dawn))[0], lull(hours, daylight)[0]
-            if day < night / 2 and (score := excess(night, day, BURST)) > SIGMAS + 2:
-                found.append((score, range(start, start + length)))
-        if found:
-            return [run for _, run in (found if length == 1 else [max(found, key=lambda f: f[0])])]
-    return []
+
+    def evidence(days: range) -> float:
+        hours = [sum(hourly[day][hour] for day in days) for hour in range(24)]
+        night, day = lull(hours, range(dawn))[0], lull(hours, daylight)[0]
+        return excess(night, day, BURST) if day < night / 2 else 0
+
+    days, weeks = ([range(d, d + n) for d in range(len(hourly) - n + 1)] for n in (1, 7))
+    # Each of some fifty spans has its chance to look odd, so the bar is higher.
+    sure = SIGMAS + 2
+    worst_week = max(weeks, key=evidence)
+    return [day for day in days if evidence(day) > sure] or (
+        [worst_week] if evidence(worst_week) > sure else []
+    )
 
 
 @warns(f"Some files may be in another time zone. {ZONE_REMEDY}")
@@ -105,7 +120,7 @@ def daily_rhythm(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
     if month.last and (fewest := min(sum(month.now.hours), sum(month.last.hours))):
         now, last = ([n / sum(p.hours) for n in p.hours] for p in (month.now, month.last))
         moved = sum(abs(a - b) for a, b in zip(now, last, strict=True)) / 2
-        most = min(1, limits.max_rhythm_change + SIGMAS * math.sqrt(BURST / fewest))
+        most = min(1, limits.max_rhythm_change + SIGMAS * math.sqrt(2 * month.burst / fewest))
         observed = f"{moved:.0%} of calls moved to other hours since last month"
         yield Measure(moved, observed, f"at most {most:.0%}", high=most)
 

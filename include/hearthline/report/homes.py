@@ -72,7 +72,7 @@ def _map(axes: Axes, antennas: list[Row]) -> None:
     x, y, homes = np.array(
         sorted((row["longitude"], row["latitude"], row["households"]) for row in antennas), float
     ).T
-    area = homes / homes.max() * np.clip(9000 / len(homes), 2, 300)
+    area = homes / homes.max() * np.clip(14_000 / len(homes), 2, 300)
     axes.scatter(x, y, area, alpha=0.6, linewidths=0, rasterized=len(homes) > 500)
     axes.margins(0.1)
     axes.set_aspect(1 / max(math.cos(math.radians(y.mean())), 0.1), adjustable="datalim")
