@@ -14,6 +14,8 @@ BURST = 5
 LONGEST_BURST = 50
 # From this many events a day, no day is empty by accident.
 BUSY_DAY = 100
+# A whole month of fewer than this has no usual day.
+FEW_CONVERSATIONS = 10
 NO_ACCIDENT = 1e-6
 
 
@@ -50,7 +52,7 @@ def without_festivals(daily: Sequence[int]) -> list[int]:
 
 def missing_runs(daily: Sequence[int], min_share: float, burst: float) -> list[range]:
     """Runs of days, counted from 0, that are too quiet for the rest of the month to explain."""
-    if not any(daily):
+    if sum(daily) < FEW_CONVERSATIONS * burst:
         return []
     counts = without_festivals(daily)
     # A trickle of stray records does not make a day present.

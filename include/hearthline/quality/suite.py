@@ -91,6 +91,7 @@ def _validate(name: str, checks: list[tuple[Check, dict[str, Measure]]]) -> Any:
     import great_expectations as gx
     import pandas as pd
     from great_expectations.data_context.types import base
+    from great_expectations.expectations.metadata_types import FailureSeverity
 
     config = base.DataContextConfig(
         store_backend_defaults=base.InMemoryStoreBackendDefaults(),
@@ -102,7 +103,7 @@ def _validate(name: str, checks: list[tuple[Check, dict[str, Measure]]]) -> Any:
             column=column,
             min_value=measure.low,
             max_value=measure.high,
-            severity=check.severity,
+            severity=FailureSeverity(check.severity),
             description=_description(check, measure),
         )
         for check, measures in checks

@@ -63,8 +63,9 @@ def volume(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
         if month.last and month.last.events(feed) and month.now.events(feed):
             now, last = (fmean(without_festivals(p.daily[feed])) for p in (month.now, month.last))
             # Counts add noise in conversations, and a few heavy users sway a small network.
-            variance = 2 * month.burst / (len(month.now.daily[feed]) * math.sqrt(now * last))
-            variance += 1 / max(month.last.subscribers, 1)
+            # A count that has collapsed is no excuse for itself, so it has a floor.
+            counts = [30 * max(rate, now / 100, last / 100) for rate in (now, last)]
+            variance = sum(month.burst / n for n in counts) + 1 / max(month.last.subscribers, 1)
             allowed = math.log(limits.max_volume_factor) * month.drift
             factor = math.exp(math.hypot(allowed, SIGMAS * math.sqrt(variance)))
             low, high = last / factor, last * factor

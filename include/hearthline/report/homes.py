@@ -93,6 +93,6 @@ def _graphs(axes: Axes, households: list[Sequence[Row]]) -> None:
                 colors=[TEAL if tie["shared_account"] else EMBER for tie in ties],
             )
         )
-        axes.scatter(*spots.T, s=70, color=INK, edgecolors="white", zorder=3)
+        axes.scatter(spots[:, 0], spots[:, 1], s=70, color=INK, edgecolors="white", zorder=3)
     axes.set(position=(0, 0, 1, 1), xlim=(-0.5, 2.5), ylim=(-1.5, 0.5), aspect=1)
     axes.set_axis_off()

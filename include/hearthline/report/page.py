@@ -72,7 +72,7 @@ def _feeds(files: Sequence[FileFacts]) -> dict[str, Counter[str]]:
 
 
 def _flat(figures: Row, prefix: str = "") -> dict[str, object]:
-    flat = {}
+    flat: dict[str, object] = {}
     for key, value in figures.items():
         name = f"{prefix}{key}".replace("_", " ")
         flat |= _flat(value, f"{name}: ") if isinstance(value, dict) else {name: value}
