@@ -6,7 +6,9 @@ The warehouse's shelf is a Postgres table; a folder serves where nothing may be 
 
 import shutil
 import tempfile
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -14,6 +16,8 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from hearthline.queries import Connection, scratch
@@ -28,22 +32,23 @@ SHARDED_BY = {
     "stray_sightings": ("key",),
     "places": ("key",),
 }
-PARQUET = "FORMAT parquet, COMPRESSION lz4_raw"
+# Small parts pass through the driver faster than large ones.
+PART_ROWS = 250_000
+PARQUET = "FORMAT parquet, COMPRESSION lz4_raw, FILE_SIZE_BYTES '16MB'"
+# Columns with few distinct values. Trying a dictionary on the others costs more than it saves.
+REPETITIVE = ["antenna", "callee_antenna", "home_antenna", "file", "delivered", "first_month"]
 
 
 class Shard(NamedTuple):
     number: int = 0
     of: int = 1
-    lines: tuple[int, ...] = ()  # if given, only the rows that name one of these keys
 
     def select(self, frame: str) -> str:
         """The condition that keeps this shard's rows. A pair has one shard, in either order."""
-        keys = SHARDED_BY.get(frame)
-        if keys and self.lines:
-            return " OR ".join(f"{key} = {line:d}::UBIGINT" for key in keys for line in self.lines)
-        if keys and self.of > 1:
-            return f"({' + '.join(f'({key} >> 1)' for key in keys)}) % {self.of} = {self.number}"
-        return "true"
+        if self.of == 1 or frame not in SHARDED_BY:
+            return "true"
+        halves = " + ".join(f"({key} >> 1)" for key in SHARDED_BY[frame])
+        return f"({halves}) % {self.of} = {self.number}"
 
 
 WHOLE = Shard()
@@ -51,7 +56,7 @@ WHOLE = Shard()
 
 class Shelf(Protocol):
     def put(self, owner: int, frame: str, shard: Shard, part: Path) -> None:
-        """Keep a part. The file may be moved."""
+        """Take a part. Its file is gone afterwards."""
 
     def get(self, owner: int, frame: str, shard: Shard, into: Path) -> list[Path]:
         """The parts that may hold the shard's rows, copied into the folder if need be."""
@@ -76,64 +81,86 @@ class FolderShelf:
 
 
 class Workspace:
-    def __init__(self, db: Connection, folder: Path, shelf: Shelf) -> None:
-        self.db, self.folder, self.shelf = db, folder, shelf
+    """Parts go to the shelf on another thread, while the task goes on computing."""
+
+    def __init__(self, db: Connection, folder: Path, shelf: Shelf, porter: Executor) -> None:
+        self.db, self._folder, self._shelf, self._porter = db, folder, shelf, porter
         self._names = count()
+        self._under_way: deque[Future[None]] = deque()
 
     def open(
         self, frame: str, owners: Iterable[int], shard: Shard = WHOLE, view: str | None = None
     ) -> None:
         """Make a view of the frame's rows, from all the owners together."""
-        paths: list[str] = []
-        for owner in owners:
-            parts = self.shelf.get(owner, frame, shard, self.folder)
-            if not parts:  # even an empty frame has a part
-                raise LookupError(f"the frame {frame} of {owner} is gone")
-            paths += map(str, parts)
+        paths = self._fetch(frame, owners, shard)
         rows = self.db.read_parquet(paths, union_by_name=True, hive_partitioning=False)
         rows.filter(shard.select(frame)).create_view(view or frame)
 
-    def read(self, frame: str, owner: int, columns: str = "*") -> pa.Table:
-        """A frame that `write` saved, with its rows in their order."""
-        self.open(frame, [owner], view="stored")
-        with self._in_order():
-            return self.db.sql(f"SELECT {columns} FROM stored").to_arrow_table()
+    def dataset(self, frame: str, owners: Iterable[int], coded: str | None = None) -> ds.Dataset:
+        """The frame for Arrow, which reads it in one order. A `coded` column is a dictionary."""
+        parquet = ds.ParquetFileFormat(dictionary_columns=[coded] if coded else [])
+        return ds.dataset(self._fetch(frame, owners, WHOLE), format=parquet)
+
+    def read(self, frame: str, owner: int, *columns: str) -> pa.Table:
+        return self.dataset(frame, [owner]).to_table(list(columns) or None)
 
     def save(self, frame: str, owner: int, rows: str, shards: int = 1) -> None:
         """Add a query's rows to a frame, in no particular order."""
         shards = shards if frame in SHARDED_BY else 1
         for shard in (Shard(number, shards) for number in range(shards)):
-            target = self.folder / f"out-{next(self._names)}"
+            target = self._folder / f"out-{next(self._names)}"
             self.db.execute(
-                f"COPY (FROM ({rows}) WHERE {shard.select(frame)}) TO ? "
-                f"({PARQUET}, FILE_SIZE_BYTES '64MB')",
-                [str(target)],
+                f"COPY (FROM ({rows}) WHERE {shard.select(frame)}) TO ? ({PARQUET})", [str(target)]
             )
-            for part in sorted(target.iterdir(), key=lambda path: (len(path.name), path.name)):
-                self.shelf.put(owner, frame, shard, part)
-            shutil.rmtree(target)
+            for part in target.iterdir():
+                self._under_way.append(
+                    self._porter.submit(self._shelf.put, owner, frame, shard, part)
+                )
 
-    def write(self, frame: str, owner: int, table: pa.Table) -> None:
-        """Save a table whose order matters."""
-        for start in range(0, max(len(table), 1), 1_000_000):
-            part = self.folder / f"out-{next(self._names)}.parquet"
-            self.db.register("written", table.slice(start, 1_000_000))
-            with self._in_order():
-                self.db.execute(f"COPY written TO ? ({PARQUET})", [str(part)])
-            self.shelf.put(owner, frame, WHOLE, part)
-        self.db.unregister("written")
+    def write(self, frame: str, owner: int, table: pa.Table, shards: int = 1) -> None:
+        """Add a table's rows to a frame. In one shard they keep their order."""
+        if shards > 1 and frame in SHARDED_BY:
+            self.db.register("written", table)
+            return self.save(frame, owner, "FROM written", shards)
+        for start in range(0, max(len(table), 1), PART_ROWS):
+            part = self._folder / f"out-{next(self._names)}.parquet"
+            write_part(table.slice(start, PART_ROWS), part)
+            self._under_way.append(self._porter.submit(self._shelf.put, owner, frame, WHOLE, part))
+        self.settle(leaving=32)
 
-    @contextmanager
-    def _in_order(self) -> Iterator[None]:
-        self.db.execute("SET preserve_insertion_order = true")
-        yield
-        self.db.execute("SET preserve_insertion_order = false")
+    def settle(self, leaving: int = 0) -> None:
+        """Wait until the parts are on the shelf, and raise whatever kept one from it."""
+        while len(self._under_way) > leaving:
+            self._under_way.popleft().result()
+
+    def _fetch(self, frame: str, owners: Iterable[int], shard: Shard) -> list[str]:
+        self.settle()
+        paths: list[str] = []
+        for owner in owners:
+            parts = self._shelf.get(owner, frame, shard, self._folder)
+            if not parts:  # even an empty frame has a part
+                raise LookupError(f"the frame {frame} of {owner} is gone")
+            paths += map(str, parts)
+        return paths
+
+
+def write_part(rows: pa.Table, target: Path | pa.NativeFile) -> None:
+    pq.write_table(
+        rows, target, compression="lz4", use_dictionary=REPETITIVE, write_statistics=False,
+        store_schema=False,
+    )  # fmt: skip
 
 
 @contextmanager
 def workspace(settings: Settings, shelf: Shelf) -> Iterator[Workspace]:
-    with scratch_folder(settings) as folder, scratch(settings.memory_gb, folder / "spill") as db:
-        yield Workspace(db, folder, shelf)
+    with (
+        scratch_folder(settings) as folder,
+        scratch(settings.memory_gb, folder / "spill") as db,
+        ThreadPoolExecutor(1) as porter,
+    ):
+        work = Workspace(db, folder, shelf, porter)
+        yield work
+        work.settle()
 
 
 @contextmanager

@@ -4,7 +4,9 @@ import hashlib
 import hmac
 import logging
 import subprocess
+from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,10 +14,13 @@ import pytest
 
 from hearthline.errors import Refusal
 from hearthline.feeds.keys import line_keys
+from hearthline.graph.gather import gather
 from hearthline.local.postgres import bin_dir
 from hearthline.steps.erase import erase
 from hearthline.steps.publish import publish
 from hearthline.steps.retention import apply_retention
+from hearthline.steps.task import loading
+from hearthline.steps.trial import read_window
 from tests.deliveries import APR, FEB, JAN, MAR, Run, changed, rows, run, tables, wake_all
 
 KEY = "a key that only the tests use, ever"
@@ -53,14 +58,18 @@ def test_an_opt_out_covers_the_window_and_holds_until_lifted(published, fresh, e
     with pytest.raises(Refusal, match="no cdr feed"):
         run(published, MAR)  # the list counts even so
     april = Run(published, APR).until(publish)
-    stored = rows(
-        published,
-        "SELECT parquet FROM hearthline.frames WHERE owner = %s AND frame LIKE 'window%%'",
-        april.build,
-    )
-    key = str(line_keys(pa.array([line]))[0])
-    assert len(stored) == 2
-    assert not any(key in str(pq.read_table(pa.BufferReader(p)).to_pydict()) for (p,) in stored)
+    with loading(published, april.build, "test") as task:
+        window = gather(task.work, task.sources, published)
+    (published.home / "cdr.csv").rename(published.inbox / "2026-03" / "cdr.csv")
+    for month in ("02", "03", "04"):
+        edit(
+            fresh,
+            f"2026-{month}/cdr.csv",
+            lambda calls: calls[(calls.caller != line) & (calls.callee != line)],
+        )
+        edit(fresh, f"2026-{month}/subscribers.csv", lambda lines: lines[lines.line != line])
+    never_there = read_window(fresh.inbox, APR, fresh)
+    np.testing.assert_equal(asdict(window.window.pairs), asdict(never_there.window.pairs))
     april.until()
     assert line not in str(
         {name: [r for r in t if r[0] == APR] for name, t in tables(published).items()}

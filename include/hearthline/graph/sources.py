@@ -29,11 +29,11 @@ class Sources:
 
 
 def define_roster(work: Workspace, sources: Sources) -> None:
-    """Define `left_out`, `lines` and `roster`: the lines to publish."""
+    """Define `left_out`, `roll` (the delivery's lines) and `roster` (those to publish)."""
     work.open("left_out", [sources.build])
-    work.open("lines", [sources.delivery])
+    work.open("roll", [sources.delivery])
     work.db.execute(
-        "CREATE OR REPLACE VIEW roster AS FROM lines WHERE NOT machine AND key NOT IN (FROM left_out)"
+        "CREATE OR REPLACE VIEW roster AS FROM roll WHERE NOT machine AND key NOT IN (FROM left_out)"
     )
 
 

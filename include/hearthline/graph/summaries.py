@@ -18,7 +18,6 @@ def summarise_delivery(
     set_clock(db, month, month, settings)
     work.open("cdr", [delivery], shard)
     work.open("locations", [delivery], shard)
-    db.execute("CREATE OR REPLACE TABLE repeats (file INT, rows BIGINT)")
     define_calls_and_sightings(db)
     make_table(db, "places")
     frames = {name: query(name) for name in ("pairs", "stray_calls", "stray_sightings", "activity")}
@@ -33,7 +32,10 @@ def summarise_delivery(
         for feed in SMALL_FEEDS:
             work.open(feed, [delivery])
             drop_repeats(db, feed, f"distinct_{feed}")
-        work.write("lines", delivery, db.sql(query("lines")).order("line").to_arrow_table())
+        lines = db.sql(query("lines")).order("line").to_arrow_table()
+        work.write("lines", delivery, lines)
+        # Most readers need no text, and this is a tenth of the size.
+        work.write("roll", delivery, lines.select(["key", "activated_on", "machine"]))
     work.save("repeats", delivery, "FROM repeats")
 
 
@@ -53,6 +55,7 @@ def set_clock(db: Connection, first: date, month: date, settings: Settings) -> N
 
 def define_calls_and_sightings(db: Connection) -> None:
     """Derive the views `calls` and `sightings` from the records in `cdr` and `locations`."""
+    db.execute("CREATE TABLE repeats (file INT, rows BIGINT)")
     drop_repeats(db, "cdr", "legs")
     drop_repeats(db, "locations", "distinct_locations")
     (two_sided,) = db.execute("SELECT bool_or(incoming) FROM legs").fetchall()[0]

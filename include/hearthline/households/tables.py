@@ -8,16 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 
-def member_rows(members: pa.Table, subscribers: pa.Table, passed_through: list[str]) -> pa.Table:
+def member_rows(
+    members: pa.Table, subscribers: pa.Table, grouping: pa.Table, passed_through: list[str]
+) -> pa.Table:
     return pa.table(
         {name: members[name] for name in ("line", "household_id", "is_head")}
-        | {"confidence": _rounded(members["confidence"])}
+        | {"confidence": _rounded(grouping["confidence"])}
         | {name: subscribers[name] for name in ("account", "activated_on", *passed_through)}
     )
 
 
 def household_rows(members: pa.Table, subscribers: pa.Table, grouping: pa.Table) -> pa.Table:
-    household = members["household"].to_numpy()
+    household = grouping["household"].to_numpy()
     heads = np.flatnonzero(members["is_head"].to_numpy())
     size = np.bincount(household)
     account = subscribers["account"].combine_chunks().dictionary_encode().indices

@@ -3,7 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hearthline.graph.gather import positions, read_subscribers
+from hearthline.graph.gather import read_subscribers
+from hearthline.graph.lookups import positions
 from hearthline.graph.sources import define_people
 from hearthline.households import identity
 from hearthline.households.tables import household_rows, member_rows, tie_rows
@@ -31,8 +32,6 @@ def carry_ids(settings: Settings, build: int) -> None:
             current, _members_before(task), sources.month, settings.households.min_jaccard
         )
         members = carried.members
-        for name in ("household", "confidence"):
-            members = members.append_column(name, grouping[name])
         work.write("members", build, members)
         founded = people["founded"].to_numpy().copy()
         founded[person] = members["founded"].to_numpy()
@@ -44,7 +43,7 @@ def carry_ids(settings: Settings, build: int) -> None:
         results.add_member_columns(task.pg, settings.pass_through)
         households = household_rows(members, subscribers, grouping)
         tables = {
-            "household_members": member_rows(members, subscribers, passed),
+            "household_members": member_rows(members, subscribers, grouping, passed),
             "households": households,
             "household_ties": tie_rows(members, work.read("ties", build)),
             "household_events": carried.events,

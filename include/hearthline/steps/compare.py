@@ -19,7 +19,7 @@ def compare(
         build = builds.published(pg, month)
         with published_evidence(settings, pg, build) as (work, evidence):
             household = dense_codes(
-                work.read("members", build.id, "household")["household"].to_numpy()
+                work.read("grouping", build.id, "household")["household"].to_numpy()
             )
     rows = papers.compare(evidence.window, evidence.clients, household, settings.income, progress)
     with connect(settings) as pg:

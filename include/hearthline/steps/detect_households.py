@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from hearthline.graph.gather import Evidence, codes, positions
+from hearthline.graph.gather import Evidence, codes
+from hearthline.graph.lookups import positions
 from hearthline.graph.sources import define_people
 from hearthline.households.detect import Hints, detect
 from hearthline.queries import query
@@ -20,6 +21,7 @@ def detect_households(settings: Settings, build: int) -> None:
         found = detect(window, _hints(task, evidence), settings.households)
         antenna = pa.array(found.home_antenna, mask=found.home_antenna < 0)
         grouping = {
+            "key": keys,
             "household": found.household,
             "community": found.community,
             "confidence": found.confidence,
@@ -58,7 +60,7 @@ def _hints(task: Task, evidence: Evidence) -> Hints:
     hints = Hints.empty(len(keys))
     previous, confidence = hints.previous, hints.previous_confidence
     if sources.previous is not None:
-        before = work.read("members", sources.previous, "key, household, confidence")
+        before = work.read("grouping", sources.previous, "key", "household", "confidence")
         recycled = work.db.sql("SELECT key FROM people WHERE recycled").to_arrow_table()["key"]
         before = before.filter(positions(before["key"], recycled) < 0)
         previous = by_line(before, before["household"].to_numpy(), -1)

@@ -24,8 +24,10 @@ def release() -> None:
     _kept.clear()
 
 
-def gather_people(work: Workspace, sources: Sources, settings: Settings) -> Evidence:
+def gather_people(
+    work: Workspace, sources: Sources, settings: Settings, only: list[int] | None = None
+) -> Evidence:
     """The evidence without the pairs of service numbers and bulk senders."""
-    evidence = gather(work, sources, settings)
+    evidence = gather(work, sources, settings, only)
     window, services = without_services(evidence.window, settings.households)
     return replace(evidence, window=window, services=services)

@@ -4,7 +4,7 @@ from datetime import date
 from typing import Any
 
 from hearthline.errors import Refusal
-from hearthline.graph.gather import positions
+from hearthline.graph.lookups import positions
 from hearthline.households.explain import explain_pair
 from hearthline.income.explain import explain_income
 from hearthline.settings import Settings
@@ -15,7 +15,7 @@ from hearthline.warehouse import builds
 from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres, connect
 from hearthline.warehouse.frames import Frames
-from hearthline.workspace import Shard, Workspace, workspace
+from hearthline.workspace import Workspace, workspace
 
 _HISTORY = """
     SELECT month, household_id, size, is_head, confidence, ARRAY(
@@ -84,7 +84,7 @@ def _together(histories: list[list[Any]], build: Build) -> list[str]:
 
 
 def _pair(settings: Settings, pg: Postgres, build: Build, keys: list[int]) -> list[str]:
-    with published_evidence(settings, pg, build, Shard(lines=tuple(keys))) as (work, evidence):
+    with published_evidence(settings, pg, build, keys) as (work, evidence):
         link = _row(work, "links", build, "[key_a, key_b] IN ([$1, $2], [$2, $1])", keys)
     a, b = sorted(positions(key_table(keys)["key"], evidence.subscribers["key"]).tolist())
     households = type(settings.households).model_validate(build.settings["households"])
@@ -95,5 +95,5 @@ def _row(
     work: Workspace, frame: str, build: Build, condition: str, keys: list[int]
 ) -> dict[str, Any] | None:
     work.open(frame, [build.id])
-    rows = work.db.execute(f"FROM {frame} WHERE {condition}", keys).to_arrow_table().to_pylist()
+    rows = work.db.sql(f"FROM {frame} WHERE {condition}", params=keys).to_arrow_table().to_pylist()
     return rows[0] if rows else None

@@ -12,8 +12,8 @@ from hearthline.warehouse import builds, results
 def infer_income(settings: Settings, build: int) -> None:
     with computing(settings, build, "infer_income") as task:
         evidence = evidence_of(task)
-        members = task.work.read("members", build, "key, line, household, household_id")
-        household = members["household"].to_numpy()
+        members = task.work.read("members", build, "key", "line", "household_id")
+        household = task.work.read("grouping", build, "household")["household"].to_numpy()
         found = estimate(evidence.window, evidence.clients, household, settings.income)
         release()
         one_member = np.empty(len(found.households), np.int64)

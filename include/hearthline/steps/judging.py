@@ -36,7 +36,7 @@ def profiles(
     define_antennas(work, {build.month: build.delivery_id for build in earlier} | {month: delivery})
     last_bank = deliveries.newest_with_bank(pg, month) if pg else None
     for frame, view, owner in (
-        ("lines", "last_subscribers", earlier[-1].delivery_id if earlier else None),
+        ("roll", "last_subscribers", earlier[-1].delivery_id if earlier else None),
         ("bank", "last_bank", last_bank),
     ):
         work.open(frame, [owner or delivery], view=f"{view}_rows")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hearthline.errors import Refusal
 from hearthline.graph.gather import Evidence
-from hearthline.graph.totals import total_window
+from hearthline.graph.recount import recount
 from hearthline.settings import Settings
 from hearthline.steps.evidence import gather_people
 from hearthline.steps.task import STORED_DATA, sources_of
@@ -14,12 +14,12 @@ from hearthline.warehouse import builds, deliveries
 from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres, hold
 from hearthline.warehouse.frames import Frames
-from hearthline.workspace import WHOLE, FolderShelf, Shard, Workspace, scratch_folder, workspace
+from hearthline.workspace import WHOLE, FolderShelf, Workspace, scratch_folder, workspace
 
 
 @contextmanager
 def published_evidence(
-    settings: Settings, pg: Postgres, build: Build, shard: Shard = WHOLE
+    settings: Settings, pg: Postgres, build: Build, only: list[int] | None = None
 ) -> Iterator[tuple[Workspace, Evidence]]:
     hold(pg, STORED_DATA, shared=True)
     window = type(settings.window).model_validate(build.settings["window"])
@@ -33,9 +33,10 @@ def published_evidence(
     )
     if deliveries.where(pg, "expired AND id = ANY(%s)", [*sources.within(window.months).values()]):
         raise Refusal(f"Retention has dropped events of {build.month:%Y-%m}. Choose a later month.")
-    with (
-        scratch_folder(settings) as kept,
-        workspace(settings, FolderShelf(kept, Frames(pg))) as work,
-    ):
-        total_window(work, sources, shard, settings)
-        yield work, gather_people(work, sources, settings)
+    with scratch_folder(settings) as kept:
+        shelf = FolderShelf(kept, Frames(pg))
+        if sources != sources_of(build):
+            with workspace(settings, shelf) as work:
+                recount(work, sources, WHOLE, settings)
+        with workspace(settings, shelf) as work:
+            yield work, gather_people(work, sources, settings, only)

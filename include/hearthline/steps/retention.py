@@ -9,7 +9,7 @@ from hearthline.warehouse.connection import connect, hold
 from hearthline.warehouse.frames import Frames
 
 EVENT_FRAMES = [
-    "cdr", "locations", "pairs", "places", "stray_calls", "stray_sightings", "subscribers", "lines",
+    "cdr", "locations", "pairs", "places", "stray_calls", "stray_sightings", "subscribers", "lines", "roll",
 ]  # fmt: skip
 
 # A frame is emptied, not removed: the window after it reads it still, and finds no rows.

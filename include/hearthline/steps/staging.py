@@ -12,7 +12,6 @@ from hearthline.feeds.reader import Reader
 from hearthline.feeds.schemas import SCHEMAS, schema_of
 from hearthline.feeds.survey import Extract
 from hearthline.findings import FileFacts
-from hearthline.queries import set_variables
 from hearthline.settings import Settings
 from hearthline.workspace import Workspace
 
@@ -67,14 +66,9 @@ class Stage:
         if "at" in rows.column_names:
             at = rows.column_names.index("at")
             rows = rows.set_column(at, "second", rows["at"].cast(pa.int64()))
-        self.work.db.register("batch", rows)
-        set_variables(self.work.db, file=number, month=self.month)
-        self.work.save(
-            feed,
-            self.delivery,
-            "SELECT *, getvariable('file')::INT AS file, getvariable('month') AS delivered FROM batch",
-            shards,
-        )
+        for name, value in (("file", pa.scalar(number, pa.int32())), ("delivered", self.month)):
+            rows = rows.append_column(name, pa.repeat(value, len(rows)))
+        self.work.write(feed, self.delivery, rows, shards)
 
 
 def without_lines(rows: pa.Table, columns: tuple[str, ...], keys: pa.ChunkedArray) -> pa.Table:

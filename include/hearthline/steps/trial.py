@@ -11,9 +11,9 @@ from hearthline.feeds.pseudonyms import key_check
 from hearthline.feeds.survey import Extract, survey
 from hearthline.findings import FileFacts, Outcome
 from hearthline.graph.gather import Evidence, gather
+from hearthline.graph.recount import recount
 from hearthline.graph.sources import Sources
 from hearthline.graph.summaries import summarise_delivery
-from hearthline.graph.totals import total_window
 from hearthline.months import add_months, month_range
 from hearthline.quality.delivery import check_delivery
 from hearthline.settings import Settings
@@ -66,7 +66,8 @@ def read_window(inbox: Path, month: date, settings: Settings | None = None) -> E
         sources = Sources(TRIAL, month, deliveries, None)
         with workspace(settings, shelf) as work:
             work.write("left_out", TRIAL, nobody)
-            total_window(work, sources, WHOLE, settings)
+            recount(work, sources, WHOLE, settings)
+        with workspace(settings, shelf) as work:
             return gather(work, sources, settings)
 
 

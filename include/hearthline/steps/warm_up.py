@@ -18,5 +18,6 @@ if __name__ == "__main__":
         write_city(Path(city), replace(CITIES["town"], homes=500), month, 1)
         evidence = read_window(Path(city, "inbox"), month)
     window = evidence.window
-    found = detect(window, Hints.empty(len(window.lines)), HouseholdSettings())
+    for settings in (HouseholdSettings(method="ties"), HouseholdSettings()):
+        found = detect(window, Hints.empty(len(window.lines)), settings)
     estimate(window, evidence.clients, found.household, IncomeSettings())

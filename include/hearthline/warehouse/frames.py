@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hearthline.warehouse.connection import Postgres
-from hearthline.workspace import Shard
+from hearthline.workspace import Shard, write_part
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Frames:
             "VALUES (%s, %s, %s, %s, %s, %b)",
             [owner, frame, shard.number, shard.of, self.writer, part.read_bytes()],
         )
+        part.unlink()
 
     def get(self, owner: int, frame: str, shard: Shard, into: Path) -> list[Path]:
         parts = self.pg.execute(
@@ -46,7 +47,7 @@ class Frames:
     def replace(self, part: int, rows: pa.Table) -> None:
         """Only erasure and retention change a frame."""
         content = pa.BufferOutputStream()
-        pq.write_table(rows, content, compression="lz4", row_group_size=122_880)
+        write_part(rows, content)
         self.pg.execute(
             "UPDATE hearthline.frames SET parquet = %b WHERE part = %s",
             [memoryview(content.getvalue()), part],

@@ -4,7 +4,7 @@ from hearthline.warehouse import results
 from hearthline.warehouse.connection import Postgres, in_turn
 
 # Frames that only a build's own tasks read.
-WORKING_FRAMES = ["window_pairs", "window_places", "grouping", "ties"]
+WORKING_FRAMES = ["ties"]
 
 # A superseded build stays while a run reads it, or a query began before it was replaced.
 _UNSEEN_BUILDS = """

@@ -1,0 +1,97 @@
+"""Finding millions of 64-bit keys among others, and adding up rows by where they were found."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from hearthline.graph.threads import in_chunks
+from hearthline.graph.window import Int32s
+
+Words = NDArray[np.uint64]
+
+
+def positions(keys: ArrayLike, among: ArrayLike) -> Int32s:
+    """Where each key stands among the others, which are distinct; -1 where it is absent.
+
+    This is Arrow's `index_in` on threads, and a few times as fast on each.
+    """
+    wanted, known = _words(keys), _words(among)
+    found = np.empty(len(wanted), np.int32)
+    in_chunks(_find, len(wanted), wanted, known, _slots(known), found, chunk=1 << 20)
+    return found
+
+
+def distinct(keys: NDArray[np.integer]) -> NDArray[np.integer]:
+    """The sorted distinct keys. `np.unique` hashes them first, which is slower than sorting."""
+    ordered = np.sort(keys)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+
+
+@njit(cache=True, nogil=True)
+def totals(group: Int32s, values: Int32s, groups: int) -> Int32s:
+    """The sum of each group's values. Rows of the group -1 are skipped."""
+    sums = np.zeros(groups + 1, np.int32)
+    for row in range(len(group)):
+        sums[group[row]] += values[row]
+    return sums[:groups]
+
+
+@njit(cache=True, nogil=True)
+def joined_masks(group: Int32s, masks: NDArray[np.uint32], shifts: Int32s, groups: int) -> Words:
+    """The union of each group's masks in two words, each mask moved up by its shift."""
+    joined = np.zeros((groups + 1, 2), np.uint64)
+    for row in range(len(group)):
+        mask, word, shift = np.uint64(masks[row]), shifts[row] >> 6, np.uint64(shifts[row] & 63)
+        joined[group[row], word] |= mask << shift
+        if word == 0 and shift > 32:
+            joined[group[row], 1] |= mask >> (np.uint64(64) - shift)
+    return joined[:groups]
+
+
+def frozen(values: NDArray) -> NDArray:
+    """A read-only view, as Arrow's are. Numba would compile a loop twice for the two kinds."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
+
+
+def _words(keys: ArrayLike) -> Words:
+    return frozen(np.asarray(keys).view(np.uint64))
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _home(key: np.uint64, slots: int) -> int:
+    mixed = (key ^ key >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
+    return np.int64(mixed * np.uint64(slots) >> np.uint64(32))  # type: ignore[return-value]
+
+
+@njit(cache=True, nogil=True)
+def _slots(known: Words) -> Int32s:
+    """An open-addressed table of the keys' positions, a third full."""
+    slots = np.full(3 * len(known) + 1, -1, np.int32)
+    for position in range(len(known)):
+        slot = _home(known[position], len(slots))
+        while slots[slot] >= 0:
+            slot = slot + 1 if slot + 1 < len(slots) else 0
+        slots[slot] = position
+    return slots
+
+
+@njit(cache=True, nogil=True)
+def _find(start: int, stop: int, wanted: Words, known: Words, slots: Int32s, found: Int32s) -> None:
+    # Loops without branches come first, since their cache misses overlap.
+    for first in range(start, stop, 512):
+        block = range(first, min(first + 512, stop))
+        for row in block:
+            found[row] = slots[_home(wanted[row], len(slots))]
+        if not len(known):
+            continue
+        hit = np.empty(512, np.bool_)
+        for row in block:
+            hit[row - first] = known[found[row]] == wanted[row]
+        for row in block:
+            if found[row] >= 0 and not hit[row - first]:
+                slot = _home(wanted[row], len(slots))
+                while slots[slot] >= 0 and known[slots[slot]] != wanted[row]:
+                    slot = slot + 1 if slot + 1 < len(slots) else 0
+                found[row] = slots[slot]
