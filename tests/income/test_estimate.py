@@ -126,11 +126,13 @@ def test_probabilities_hold_for_others_when_clients_are_richer():
     assert metrics.calibration_error(truth, p) < 0.04
 
 
-def test_many_labels_are_judged_on_a_sample(city, found, monkeypatch):
-    monkeypatch.setattr(stack, "TESTING_LABELS", 300)
+def test_a_large_month_is_trained_and_judged_on_samples(city, found, monkeypatch):
+    monkeypatch.setattr(stack, "ENOUGH_LABELS", 300)
+    monkeypatch.setattr(stack, "CHEAP_NODES", 0)
     sampled = city.estimate()
     assert 250 < sampled.scores[0]["lines"] < 450
-    assert sampled.lines == found.lines
+    assert sampled.lines["source"] == found.lines["source"]
+    assert sampled.scores[0]["auc"] == pytest.approx(found.scores[0]["auc"], abs=0.04)
 
 
 def test_results_do_not_depend_on_threads_or_the_currency(city, found):

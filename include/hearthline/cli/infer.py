@@ -45,11 +45,11 @@ def _write(result: "Inference", out: Path) -> None:
     import pyarrow as pa
 
     best = pa.array(result.classes).take(result.probabilities.argmax(axis=1))
-    table = [
-        *([as_text(cell) for cell in names.to_pylist()] for names in (result.nodes, best)),
-        *(pa.array(column).cast(pa.string()).to_pylist() for column in result.probabilities.T),
-    ]
+    header = ["node", "label", *(f"p_{name}" for name in result.classes)]
+    table = pa.table([result.nodes, best, *result.probabilities.T], header)
     with out.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["node", "label", *(f"p_{name}" for name in result.classes)])
-        writer.writerows(zip(*table, strict=True))
+        writer.writerow(header)
+        for batch in table.to_batches(10_000):
+            nodes, labels, *chances = (cells.cast("string").to_pylist() for cells in batch.columns)
+            writer.writerows(zip(map(as_text, nodes), map(as_text, labels), *chances, strict=True))

@@ -57,7 +57,7 @@ def infer_attribute(ties: pa.Table, labels: pa.Table) -> Inference:
         return stack(network, known, target, draw).beliefs.belief
 
     known = np.flatnonzero(truth >= 0)
-    p, held = out_of_fold(predict, known, draw, truth >= 0)
+    p, held = out_of_fold(predict, known, draw, truth >= 0, channels=len(classes))
     area = metrics.mean_auc(truth[held], p[held])
     ends = truth[network.a], truth[network.b]
     both = np.minimum(*ends) >= 0

@@ -11,7 +11,7 @@ from hearthline.income.regression import probabilities
 # Each further piece of evidence counts for less: sums are divided by 1 plus these per piece.
 PER_TIE = 0.2
 PER_HOUSEHOLD = 0.5
-UNLABELLED = 0.5  # the weight of a housemate's belief, against 1 for a housemate's label
+UNLABELLED = 0.5  # the weight of a belief in a group's mean, against 1 for a label
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,12 @@ class Beliefs:
         # Without this, a slight lean of everyone's would feed on itself.
         self.said = said - network.degree @ said / max(network.degree.sum(), 1)
         self.blocks = list(self.fixed)
-        if network.household:
-            self.blocks.append(self._housemates(network.household, said, lean))
-        if not self.ranked:
+        if self.ranked:
+            for place in network.places:
+                self.blocks.append(Block("places", place.lean(self.said, self.voice)[None]))
+            if network.household:
+                self.blocks.append(self._housemates(network.household, lean))
+        else:
             # With too few labels to learn from, this leaves plain label propagation.
             mean = network.around(self.said) / (network.degree[:, None] + 1)
             ratios = self._log_ratio(np.stack([mean, mean @ self.mixing]))
@@ -98,30 +101,29 @@ class Beliefs:
         self.belief = probabilities(self.score)
 
     def _prepare_ranks(self) -> None:
-        network = self.network
-        for kind, groupings in network.groupings.items():
-            means = [each.others(self.label) / each.members(self.labelled) for each in groupings]
-            self.fixed.append(Block(kind, np.stack(means)))
-        self.fixed.append(Block("own", network.own[:, :, None]))
+        network, label, labelled = self.network, self.label, self.labelled
+        self.voice = UNLABELLED + (1 - UNLABELLED) * labelled
         # Where the better off are likelier to be clients, knowing many clients says something.
-        surplus = self.labelled / np.float32(max(self.labelled.mean(), 1e-9)) - 1
-        self.fixed.append(Block("contacts", network.around(surplus)[None]))
-        self.fixed.append(Block("base", np.ones_like(self.label)[None], damped=False))
+        surplus = labelled / np.float32(max(labelled.mean(), 1e-9)) - 1
+        self.fixed += [
+            *(Block("account", each.lean(label, labelled)[None]) for each in network.accounts),
+            Block("own", network.own[:, :, None]),
+            Block("contacts", network.around(surplus)[None]),
+            Block("base", np.ones_like(label)[None], damped=False),
+        ]
         if home := network.household:
-            self.voice = UNLABELLED + (1 - UNLABELLED) * self.labelled
-            self.mates = [home.members(w) for w in (self.labelled, self.unlabelled, self.voice)]
-            self.housed = 1 - home.doubt / self.mates[0]
+            mates = home.others(labelled[:, 0])[:, None]
+            self.housed = mates / (mates + home.doubt)
             self.damping = 1 / (1 / self.damping + PER_HOUSEHOLD * self.housed)
-            self.fixed.append(Block("household", (home.others(self.label) / self.mates[0])[None]))
+            self.fixed.append(Block("household", home.lean(label, labelled)[None]))
 
-    def _housemates(self, home: Grouping, said: Floats, lean: Floats) -> Block:
-        labelled, unlabelled, everyone = self.mates
+    def _housemates(self, home: Grouping, lean: Floats) -> Block:
         features = [
-            home.others(said * self.voice) / everyone,
+            home.lean(self.said, self.voice),
             # What their contacts say, which a labelled housemate's own label has replaced.
-            home.others(self.parts["contacts"] * self.unlabelled) / unlabelled,
+            home.lean(self.parts["contacts"], self.unlabelled),
             # These two let the weights take out evidence that would otherwise count twice.
-            home.others(lean * self.labelled) / labelled,
+            home.lean(lean, self.labelled),
             lean * self.housed / self.damping,
         ]
         return Block("household", np.stack(features))

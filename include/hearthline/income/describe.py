@@ -36,11 +36,8 @@ def describe(window: Window, household: Int32s, home: Int32s) -> Network:
         grouping(np.where(large, lines.account, -1), 5),
         grouping(lines.address, 1),
     ]
-    groupings = {
-        "account": billing,
-        "places": [nights, grouping(_districts(window.antennas)[home], 10), days],
-    }
-    return Network(a, b, traits, own.result(), housemates, groupings)
+    areas = [nights, grouping(_districts(window.antennas)[home], 10), days]
+    return Network(a, b, traits, own.result(), housemates, billing, areas)
 
 
 def _ties(

@@ -28,7 +28,7 @@ class Learned:
     guesses: Guesses  # to publish
     as_clients: Guesses  # to judge on clients: without the shift from clients to other people
     held: NDArray[np.intp]  # the clients to judge on
-    leans: dict[str, Floats]  # what each of `LEANS` adds to a subscriber's log-odds
+    leans: dict[str, Floats]  # what each of `LEANS` adds to the log-odds, beyond a usual client's
 
 
 def learn(
@@ -81,7 +81,9 @@ def predict(network: Network, labels: Labels, draw: NDArray, known: NDArray) -> 
         return probabilities(base + (beliefs.score + shift) * (slope + by_doubt * doubt))
 
     columns = [chance(edge, shift) for edge in (labels.cut, *labels.bands)]
-    columns += [chance(labels.cut, 0), *(beliefs.parts[kind] for kind in LEANS)]
+    columns.append(chance(labels.cut, 0))
+    for kind in LEANS:
+        columns.append(beliefs.parts[kind] - beliefs.parts[kind][model.trained_on].mean())
     return np.stack(columns)[:, :, 0].T
 
 
@@ -99,7 +101,7 @@ def _shift(clients: NDArray, answers: NDArray, others: NDArray) -> float:
     error = clients.var() * (1 / len(clients) + 1 / len(others))  # squared
     if not 0 < 4 * error < gap**2:
         return 0
-    ratio = np.square(answers - expected).mean() / expected.var()
+    ratio = np.square(answers - expected).mean() / max(expected.var(), 1e-6)
     trust = (1 - 4 * error / gap**2) / (1 + error * (ratio / USUAL_SHIFT) ** 2)
     return float(np.clip(gap * ratio * trust, -3 * USUAL_SHIFT, 3 * USUAL_SHIFT))
 

@@ -1,8 +1,8 @@
 """All that the learned model may know about nodes, apart from their labels."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 from numba import njit
@@ -22,15 +22,16 @@ class Grouping:
     codes: Int32s  # one per node, -1 for none
     doubt: float  # a group's mean is shrunk as if it had this many more members, all average
 
-    def others(self, values: Floats) -> Floats:
+    def others(self, values: NDArray) -> Floats:
         """For each node, the sum of `values` over the rest of its group."""
-        sums = np.empty(values.shape, np.float32)
-        _sum_others(self.codes, values.ravel(), sums.ravel())
-        return sums
+        sums = np.bincount(self.codes + 1, values).astype(np.float32)[self.codes + 1] - values
+        return np.where(self.codes >= 0, sums, 0)
 
-    def members(self, weight: Floats) -> Floats:
-        """What to divide `others` by for a shrunken mean, where members count by `weight`."""
-        return self.others(weight) + self.doubt
+    def lean(self, values: Floats, weight: Floats) -> Floats:
+        """For each node, how far the weighted mean of the rest of its group is from everyone's."""
+        leans = np.zeros(values.shape, np.float32)
+        _lean(self.codes, values.ravel(), weight.ravel(), float(self.doubt), leans.ravel())
+        return leans
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Network:
     traits: Floats  # (traits, ties): what may make a tie tell more or less; the first is all 1
     own: Floats  # (measures, nodes), each `standardised`
     household: Grouping | None = None
-    groupings: dict[str, list[Grouping]] = field(default_factory=dict)  # by kind of evidence
+    accounts: Sequence[Grouping] = ()
+    places: Sequence[Grouping] = ()
 
     @property
     def nodes(self) -> int:
@@ -57,7 +59,7 @@ class Network:
     def linked(self) -> NDArray[np.bool_]:
         """Whether each node has a tie, or shares a group with another."""
         linked = self.degree > 0
-        for grouping in filter(None, chain([self.household], *self.groupings.values())):
+        for grouping in filter(None, [self.household, *self.accounts, *self.places]):
             linked |= group_sizes(grouping.codes) > 1
         return linked
 
@@ -106,10 +108,19 @@ def _sum_ends(a: Int32s, b: Int32s, at_a: Int32s, at_b: Int32s, totals: Floats) 
 
 
 @njit(cache=True, nogil=True)
-def _sum_others(codes: Int32s, values: Floats, sums: Floats) -> None:
-    totals = np.zeros(codes.max() + 1)
+def _lean(codes: Int32s, values: Floats, weight: Floats, doubt: float, leans: Floats) -> None:
+    totals = np.zeros((codes.max() + 1, 2), np.float32)
+    total = mass = 0.0
     for node, code in enumerate(codes):
         if code >= 0:
-            totals[code] += values[node]
+            totals[code, 0] += values[node] * weight[node]
+            totals[code, 1] += weight[node]
+            total += values[node] * weight[node]
+            mass += weight[node]
+    level = total / max(mass, 1)
     for node, code in enumerate(codes):
-        sums[node] = totals[code] - values[node] if code >= 0 else 0
+        if code >= 0:
+            rest = totals[code, 1] - weight[node]
+            leans[node] = (totals[code, 0] - values[node] * weight[node] - level * rest) / (
+                rest + doubt
+            )

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 # A standardised weight is expected to be about this large until the labels say otherwise.
 TYPICAL_WEIGHT = 0.03
+# A feature that hardly varies, such as the mean of a group that holds everyone, must not be
+# magnified: what is left of it is an artefact of holding labels out.
+FAINT = 0.01
 
 
 def probabilities(scores: NDArray) -> NDArray:
@@ -26,7 +29,8 @@ def fit(features: NDArray, target: NDArray, offset: NDArray | float = 0.0) -> ND
     that does not help is shrunk to almost nothing, so a few hundred labels can afford dozens.
     """
     size = (
-        np.sqrt(np.square(features, dtype=np.float64).sum(axis=(0, 1)) / max(target.size, 1)) + 1e-6
+        np.sqrt(np.square(features, dtype=np.float64).sum(axis=(0, 1)) / max(target.size, 1))
+        + FAINT
     )
     x = features / size
     flat = x.reshape(-1, len(size))

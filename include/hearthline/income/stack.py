@@ -15,8 +15,11 @@ from hearthline.income.network import Floats, Network
 from hearthline.income.regression import fit
 
 ROUNDS = 6  # and so hops
-TRAINING_FOLDS, TRAINING_LABELS = 5, 10_000
-TESTING_FOLDS, TESTING_LABELS = 10, 30_000
+# The fewest folds, and the labels that one fold need not exceed.
+TRAINING, TESTING = (5, 10_000), (10, 30_000)
+# Each fold costs a pass over all nodes. Folds are run until they hold enough labels, and beyond
+# that while their nodes add up to few.
+ENOUGH_LABELS, CHEAP_NODES = 2500, 400_000
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,8 @@ def stack(network: Network, known: NDArray, target: Floats, draw: NDArray) -> St
     """
     # The outer folds are ranges of the draw, so these come from its later digits.
     late = draw[known] * 2**20 % 1
-    fold, folds = _folds(late, np.isfinite(late).sum(), TRAINING_FOLDS, TRAINING_LABELS)
-    held = [np.flatnonzero(fold == each) for each in range(folds)]
+    count, folds = _fold_counts(int(np.isfinite(late).sum()), network.nodes, *TRAINING)
+    held = [np.flatnonzero(np.floor(late * count) == each) for each in range(folds)]
     trials = [
         Beliefs(network, np.delete(known, rows), np.delete(target, rows, 0), known[rows])
         for rows in held
@@ -60,17 +63,20 @@ def out_of_fold(
     draw: NDArray,
     judged: NDArray[np.bool_],
     everyone: bool = False,
+    channels: int = 1,
 ) -> tuple[NDArray, NDArray[np.intp]]:
     """The rows of `predict(known)`, and the `judged` nodes whose rows were made without their fold.
 
     The whole of `predict` is repeated for each fold, so no path is left from a label to its own
     row. That is done for enough nodes to judge the model, or for `everyone`, labelled or not.
     """
-    labels = int(judged.sum())
-    fold, folds = _folds(draw, labels, TESTING_FOLDS, labels if everyone else TESTING_LABELS)
-    jobs = [each for each in range(-1, folds) if each >= 0 or not everyone]
-    # Small jobs would only fight for the interpreter, and each large one takes much memory.
-    threads = min(thread_count(), 3) if len(draw) > 50_000 else 1
+    count, folds = _fold_counts(int(judged.sum()), len(draw), *TESTING)
+    if everyone:
+        count = folds = TESTING[0]
+    fold = np.floor(draw * count)
+    jobs = range(0 if everyone else -1, folds)  # fold -1 is empty, so that job sees every label
+    # Small jobs would only fight for the interpreter, and huge ones for memory.
+    threads = min(thread_count(), 2) if 50_000 < len(draw) * channels < 12_000_000 else 1
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         results = pool.map(lambda each: predict(known[fold[known] != each]), jobs)
         rows = next(results)
@@ -80,7 +86,8 @@ def out_of_fold(
     return rows, np.flatnonzero(judged & (fold < folds))
 
 
-def _folds(draw: NDArray, labels: int, fewest: int, enough: int) -> tuple[NDArray, int]:
-    """Each draw's fold, and how many folds hold `enough` labels. Many labels make small folds."""
-    count = max(fewest, labels // enough)
-    return np.floor(draw * count), min(count, ceil(count * enough / max(labels, 1)))
+def _fold_counts(labels: int, nodes: int, fewest: int, largest: int) -> tuple[int, int]:
+    """How many folds to make, of about `largest` labels at most, and how many of them to run."""
+    count = max(fewest, labels // largest)
+    needed = ceil(count * ENOUGH_LABELS / max(labels, 1))
+    return count, min(count, max(needed, CHEAP_NODES // nodes))
