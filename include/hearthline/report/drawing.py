@@ -8,12 +8,15 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+from matplotlib.ticker import EngFormatter
 
 INK, MUTED, RULE = "#22303c", "#66737f", "#e3e7ea"
 EMBER, TEAL = "#d1603d", "#2a7f86"
 PALETTE = [EMBER, TEAL, "#e0a93b", "#5b5f97", "#7fa650", "#a4508b"]
-HEAT = mpl.colors.LinearSegmentedColormap.from_list("heat", ["#fdf1e3", "#eda15f", "#9c2f1c"])
+HEAT = LinearSegmentedColormap.from_list("heat", ["#fdf1e3", "#eda15f", "#9c2f1c"])
 
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -26,7 +29,7 @@ _STYLE: Any = {
     "axes.labelcolor": MUTED,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.formatter.useoffset": False,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
@@ -61,7 +64,7 @@ def picture(title: str, caption: str, draw: Callable[[Axes, Any], None], data: A
 
 def count_axis(axes: Axes, label: str) -> None:
     """Make the vertical axis one of counts, short enough for millions."""
-    axes.yaxis.set_major_formatter(mpl.ticker.EngFormatter(sep=""))
+    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_ylabel(label)
     axes.set_ylim(bottom=0)
 
