@@ -23,6 +23,7 @@ CLEAN = {
     "lines_compared": 980,
     "lines_kept_id": 800,
 }
+LARGE = {"large_households": "warning"}
 FIRST = {"last_sizes": None, "lines_compared": 0, "lines_kept_id": 0}
 
 
@@ -36,7 +37,9 @@ FIRST = {"last_sizes": None, "lines_compared": 0, "lines_kept_id": 0}
         ({"lines_without_household": 1}, {"one_household": "critical"}),
         ({"member_rows": 999, "distinct_members": 999}, {"one_household": "critical"}),
         ({"income_rows": 999}, {"income_rows": "critical"}),
-        ({"sizes": {1: 200, 2: 200, 3: 100, 100: 1}}, {"household_sizes": "critical"}),
+        ({"sizes": {1: 240, 2: 200, 3: 100, 60: 1}}, LARGE),
+        ({"sizes": {1: 199, 2: 200, 3: 100, 101: 1}}, {"household_sizes": "critical", **LARGE}),
+        ({**FIRST, "sizes": {1: 400, 30: 20}}, {"household_sizes": "critical", **LARGE}),
         ({**FIRST, "sizes": {10: 100}}, {"household_sizes": "critical"}),
         ({"sizes": {1: 800, 2: 100}}, {"household_sizes": "critical"}),
         ({"sizes": {4: 250}}, {"household_sizes": "critical"}),

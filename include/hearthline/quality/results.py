@@ -41,6 +41,14 @@ def _sharing(sizes: dict[int, int]) -> Share:
     return Share(part=lines - sizes.get(1, 0), whole=lines)
 
 
+def _in_large(results: Results, limits: CheckSettings, most: float) -> Measure:
+    large = limits.large_household
+    lines = sum(size * count for size, count in results.sizes.items() if size > large)
+    share = Share(part=lines, whole=_sharing(results.sizes).whole)
+    observed = f"{share} lines are in households of over {large}"
+    return Measure(share.value, observed, f"at most {most:.0%} in those", high=most)
+
+
 def _mean(sizes: dict[int, int]) -> float:
     return _sharing(sizes).whole / sum(sizes.values())
 
@@ -68,6 +76,7 @@ def household_sizes(results: Results, limits: CheckSettings) -> Iterator[Measure
         return
     largest, most = max(results.sizes), limits.max_household_size
     yield Measure(largest, f"the largest has {largest:,} lines", f"at most {most:,}", high=most)
+    yield _in_large(results, limits, limits.max_large_share)
     mean, low, high = _mean(results.sizes), 1.0, limits.max_mean_size
     if results.last_sizes:
         last = _mean(results.last_sizes)
@@ -89,6 +98,11 @@ def id_churn(results: Results, limits: CheckSettings) -> Iterator[Measure]:
         least = limits.min_ids_kept
         least -= min(slack(least, kept.whole, HOME_LINES), least / 2)
         yield Measure(kept.value, f"{kept} lines kept their ID", f"{least:.0%} or more", low=least)
+
+
+@warns("These are seldom homes. Leave them out of campaigns, or try the `learned` method.")
+def large_households(results: Results, limits: CheckSettings) -> Iterator[Measure]:
+    yield _in_large(results, limits, most=0)
 
 
 @warns("Supply accounts or antennas, or try the `learned` method.")
