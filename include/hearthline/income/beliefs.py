@@ -47,7 +47,7 @@ class Beliefs:
 
         self.damping = 1 / (1 + PER_TIE * network.degree[:, None])
         self.from_labels = network.around(self.label)
-        self.parts = {"contacts": self.from_labels * self.damping}
+        self.parts: dict[str, NDArray] = {"contacts": self.from_labels * self.damping}
         self.fixed = [Block("contacts", self.from_labels[None])]
         if self.ranked:
             self._prepare_ranks()
@@ -118,7 +118,7 @@ class Beliefs:
             self.fixed.append(Block("household", home.lean(label, labelled)[None]))
 
     def _housemates(self, home: Grouping, lean: Floats) -> Block:
-        features = [
+        features: list[NDArray] = [
             home.lean(self.said, self.voice),
             # What their contacts say, which a labelled housemate's own label has replaced.
             home.lean(self.parts["contacts"], self.unlabelled),

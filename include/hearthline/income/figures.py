@@ -150,10 +150,12 @@ def _curves(method: str, guesses: Guesses, labels: Labels, held: NDArray) -> lis
             continue
         steps = min(50, len(score) // SMALLEST_GROUP)
         bars = np.r_[np.inf, np.unique(np.quantile(score, np.arange(steps) / steps))[::-1]]
-        fpr, tpr = (
-            [round(1 - below / len(side), 4) for below in np.sort(side).searchsorted(bars).tolist()]
-            for side in (score[~truth], score[truth])
-        )
+        fpr, tpr = _reaching(score[~truth], bars), _reaching(score[truth], bars)
         area = metrics.auc(truth, score) or 0.0
         curves.append(Roc(method=method, target=target, auc=area, fpr=fpr, tpr=tpr))
     return curves
+
+
+def _reaching(scores: NDArray, bars: NDArray) -> list[float]:
+    """The share of scores at or above each bar."""
+    return (1 - np.searchsorted(np.sort(scores), bars) / len(scores)).round(4).tolist()
