@@ -10,6 +10,7 @@ x-airflow: &airflow
     AIRFLOW__API__SECRET_KEY: ${API_SECRET:?Set API_SECRET in .env}
     AIRFLOW__API_AUTH__JWT_SECRET: ${JWT_SECRET:?Set JWT_SECRET in .env}
     AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
+    AIRFLOW__CELERY__EXTRA_CELERY_CONFIG: '{"imports": ["hearthline_operators.warm"]}'
     AIRFLOW__CELERY__WORKER_CONCURRENCY: 1
     # Redis hands a task to a second worker after this long. A task may last six hours.
     AIRFLOW__CELERY_BROKER_TRANSPORT_OPTIONS__VISIBILITY_TIMEOUT: 43200

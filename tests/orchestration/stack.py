@@ -14,7 +14,7 @@ from hearthline.simulate import CITIES, write_city
 
 HEARTHLINE = str(Path(sys.executable).with_name("hearthline"))
 MONTHLY = "/dags/hearthline_monthly"
-PATIENCE_S = 900
+PATIENCE_S = 600
 
 
 def write_inbox(folder, months):

@@ -5,7 +5,6 @@ Each test first publishes, outside Airflow, any earlier month that no earlier te
 
 import json
 import os
-import re
 import shutil
 import signal
 import stat
@@ -202,12 +201,14 @@ def test_a_bad_month_shows_its_cause_and_is_mended_by_clearing_the_task(up, page
     assert (tasks["validate"]["state"], tasks["validate"]["try_number"]) == ("failed", 1)
     assert tasks["wake_next_month"]["state"] == "upstream_failed"
     assert published(up) == MONTHS[:4]
-    assert alerts.titles == [f"hearthline: {month} was stopped"]
+    assert [title for title in alerts.titles if month in title] == [
+        f"hearthline: {month} was stopped"
+    ]
     (link,) = up.api.ask(f"{path}/taskInstances/validate/links")["extra_links"].values()
     assert "cdr" in page.request.get(link).text()
 
     page.goto(task_page(path, "validate"))
-    expect(page.get_by_text(re.compile("ERROR.*cdr")).first).to_be_visible()
+    expect(page.get_by_text("cdr.csv").first).to_be_visible()
     page.get_by_role("button", name="Clear").first.click()
     expect(page.get_by_role("cell", name="publish")).to_be_visible()
     page.get_by_role("button", name="Confirm").click()

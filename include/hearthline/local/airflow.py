@@ -12,7 +12,6 @@ from hearthline.local.cache import cached
 from hearthline.settings import Settings
 
 PYTHON = (sys.executable, "-P", "-m")  # -P: import nothing from the current folder
-AIRFLOW = (*PYTHON, "airflow")
 
 
 def environment(folder: Path, **options: object) -> dict[str, str]:
@@ -63,7 +62,10 @@ def _migrate(folder: Path) -> None:
     log = folder / "migrate.log"
     with log.open("w") as output:
         migrated = subprocess.run(
-            [*AIRFLOW, "db", "migrate"], env=environment(folder), stdout=output, stderr=output
+            [*PYTHON, "airflow", "db", "migrate"],
+            env=environment(folder),
+            stdout=output,
+            stderr=output,
         )
     if migrated.returncode:
         raise Refusal(f"Airflow could not create its database. Mend the fault shown in {log}.")

@@ -17,7 +17,7 @@ import psycopg
 
 from hearthline.errors import Refusal
 from hearthline.local import processes
-from hearthline.local.airflow import AIRFLOW, environment, exported, log_folder
+from hearthline.local.airflow import PYTHON, environment, exported, log_folder
 from hearthline.local.locks import holding, is_held
 from hearthline.local.postgres import embedded
 from hearthline.settings import Settings
@@ -72,24 +72,25 @@ class Services:
         self.launch("api-server")
         self.launch("dag-processor")
         self.finish("pools", "set", "hearthline", "2", "hearthline's heavy tasks")
-        self.await_(self._api_answers)  # tasks report to the API, so it comes before the scheduler
-        self.launch("scheduler", "--skip-serve-logs")
-        self.await_(self._can_schedule)
+        self.wait_until(
+            self._api_answers
+        )  # tasks report to the API, so it comes before the scheduler
+        self.launch("scheduler", "--skip-serve-logs", program="hearthline_operators.warm")
+        self.wait_until(self._can_schedule)
 
-    def launch(self, *command: str, name: str = "", **extra: str) -> None:
-        name = name or command[0]
+    def launch(self, name: str, *arguments: str, program: str = "airflow") -> None:
         with (self.logs / f"{name}.log").open("w") as log:
             self.children[name] = processes.start(
-                [*AIRFLOW, *command], env=self.environment | extra, stdout=log, stderr=log
+                [*PYTHON, program, name, *arguments], env=self.environment, stdout=log, stderr=log
             )
 
-    def finish(self, *command: str) -> None:
-        self.launch(*command)
-        if self.children[command[0]].wait():
+    def finish(self, name: str, *arguments: str) -> None:
+        self.launch(name, *arguments)
+        if self.children[name].wait():
             self._check()
-        processes.kill(self.children.pop(command[0]))
+        processes.kill(self.children.pop(name))
 
-    def await_(self, ready: Callable[[], bool]) -> None:
+    def wait_until(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_PATIENCE_S
         while not ready():
             self._check()
