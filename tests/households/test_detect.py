@@ -108,3 +108,25 @@ def test_a_home_that_moves_stays_whole():
 def test_a_fortnight_away_is_no_move_out():
     window = handmade(2, both_ways((0, 1)), {(0, 0): ALWAYS} | moving(1, 1, day=77))
     assert run(window, previous=[0, 0]).household.tolist() == [0, 0]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(24))
+def test_any_jumble_of_evidence_gives_households_and_probabilities(seed):
+    rng = np.random.default_rng(seed)
+    lines = int(rng.choice([2, 40, 400]))
+
+    def codes():
+        return rng.integers(-1, rng.choice([0, 1, lines]), lines).tolist()
+
+    ends = rng.integers(0, lines + 5, (rng.choice([0, 5 * lines]), 2)).tolist()
+    calls = {(a, b): int(rng.integers(1, 40)) for a, b in ends if a != b and a < lines}
+    calls |= both_ways(*((a, a + 1) for a in range(0, lines - 1, 2)))
+    beds = [[], [0] * lines, range(lines), rng.integers(0, 4, lines).tolist()][seed % 4]
+    accounts = [line // 2 for line in range(lines)] if seed % 3 else codes()
+    window = handmade(lines, calls, asleep_at(*beds), accounts, codes())
+    found = run(window, previous=codes(), known=codes())
+    assert len(found.household) == lines
+    assert np.bincount(found.household).max() <= 12
+    assert ((found.confidence >= 0) & (found.confidence <= 1)).all()
+    assert all(np.isfinite(column).all() for column in found.links.columns)

@@ -68,7 +68,8 @@ def train(direct: Sample, indirect: Sample) -> tuple[str, Model, Model]:
     teacher, topics, verdict = _choose_witness(direct)
     if teacher == "nothing":
         return teacher, common_sense(), common_sense()
-    basis = Basis.spanning(np.hstack([direct.values[:, direct["apart"] == 0], indirect.values]))
+    in_doubt = direct["apart"] == direct["apart"].min()  # all of them, if all plainly live apart
+    basis = Basis.spanning(np.hstack([direct.values[:, in_doubt], indirect.values]))
     topic = np.r_[["coverage"], TOPIC_OF[basis.signal]]
     shared, seen_by_witness = topic == "coverage", np.isin(topic, topics)
     views = seen_by_witness | shared, ~seen_by_witness, shared
