@@ -16,6 +16,7 @@ from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG, CronDataIntervalTimetable, Param, chain
 
+from hearthline_operators.failures import record_failure, record_kill
 from hearthline_operators.monthly import (
     PUBLISHED,
     ListShardsOperator,
@@ -26,7 +27,6 @@ from hearthline_operators.monthly import (
     ValidateOperator,
     WaitForExtractsSensor,
     WakeNextMonthOperator,
-    record_failure,
 )
 
 with DAG(
@@ -37,6 +37,7 @@ with DAG(
     schedule=CronDataIntervalTimetable("0 0 1 * *", timezone="UTC"),
     start_date=datetime(2000, 1, 1, tzinfo=UTC),  # how far back a backfill may reach
     catchup=False,
+    on_failure_callback=record_kill,
     params={
         "month": Param(
             None,

@@ -1,17 +1,14 @@
 """The operators of a month. Each calls the function of `hearthline.steps` named like its task."""
 
-from contextlib import suppress
 from typing import Any
 
 from airflow.sdk import Asset, BaseOperator, BaseSensorOperator, Context
 from airflow.sdk.exceptions import (
-    AirflowFailException,
     AirflowSensorTimeout,
     AirflowSkipException,
     DagRunTriggerException,
 )
 
-from hearthline.errors import Refusal
 from hearthline_operators.base import as_task, build_of, call, form, month_of
 from hearthline_operators.links import DataDocsLink, ReportLink
 
@@ -107,16 +104,3 @@ class WakeNextMonthOperator(BaseOperator):
                 poke_interval=0,
                 deferrable=False,
             )
-
-
-def record_failure(context: Context) -> None:
-    """Mark the build and alert, after a task's last try. A killed task has no exception."""
-    month = None
-    with suppress(Refusal):
-        month = month_of(context)
-    error = context.get("exception")
-    if isinstance(error, AirflowFailException):
-        error = Refusal(str(error))
-    elif isinstance(error, Exception):
-        error = error.__context__ or error
-    call("outcome:record_failure", month, build_of(context), context["ti"].task_id, error)

@@ -29,6 +29,7 @@ class Runner:
 
         self.settings = load_settings()
         self.dag = resolve_name("hearthline_dags.monthly:dag")
+        self.dag.on_failure_callback = None  # here a killed task is for the parent to record
         for task in self.dag.tasks:
             task.retry_delay = timedelta(seconds=1)
             task.on_execute_callback = [self._note_task]

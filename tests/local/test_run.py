@@ -9,9 +9,11 @@ import subprocess
 import psutil
 import pytest
 
+from hearthline.steps.task import STORED_DATA
+from hearthline.warehouse.connection import connect, hold
 from hearthline.warehouse.overview import month_states
 from tests.deliveries import FEB, JAN, MAR, changed, rows, run, tables
-from tests.orchestration.stack import HEARTHLINE, write_inbox
+from tests.orchestration.stack import HEARTHLINE, until, write_inbox
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +73,18 @@ def test_a_failed_check_ends_the_run_at_once_with_its_cause(settings, inbox):
     assert "cdr" in errors
     assert output.count("  validate ") == 1
     assert [(state.month, state.state) for state in month_states(settings)] == [(JAN, "refused")]
+
+
+def test_a_lost_connection_is_retried(settings, inbox):
+    cut = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+             WHERE datname = current_database() AND wait_event = 'advisory'"""
+    with connect(settings) as blocker:
+        hold(blocker, STORED_DATA)  # which keeps `load` waiting
+        process = start(settings, "2026-01", "--inbox", inbox)
+        until(lambda: blocker.execute(cut).fetchall())
+    status, output, _ = finish(process)
+    assert status == 0
+    assert output.count("  load ") == 2
 
 
 @pytest.mark.parametrize("victim", ["command", "child"])

@@ -5,12 +5,11 @@ import os
 import re
 import secrets
 import shutil
-import signal
 import subprocess
 import sys
 import textwrap
 from base64 import urlsafe_b64encode
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,6 +19,8 @@ import pytest
 
 from hearthline.local import processes
 from hearthline.local.postgres import bin_dir, embedded
+from hearthline.steps.task import STORED_DATA
+from hearthline.warehouse.connection import connect, hold
 from tests.deliveries import FEB, JAN, MAR, changed, run, tables
 from tests.orchestration.stack import MONTHLY, Api, free_port, listening, until, write_inbox
 
@@ -133,6 +134,7 @@ def cluster(compose, settings, tmp_path):
         others = [start(service) for service in ("redis", "api-server", "dag-processor")]
         workers = {name: start("worker", name) for name in ("first", "second")}
         until(answers)
+        assert [worker.poll() for worker in workers.values()] == [None, None]
         others.append(start("scheduler"))
         api = Api(f"http://127.0.0.1:{api_port}", SECRETS["ADMIN_PASSWORD"])
         until(lambda: api.ask("/dags")["total_entries"] == 2)
@@ -148,10 +150,19 @@ def cluster(compose, settings, tmp_path):
 def test_a_parallel_backfill_on_two_workers_survives_the_loss_of_one(cluster, settings):
     api = cluster.api
     assert {host for host, _ in listening(cluster.pids)} == {"127.0.0.1"}
-    api.backfill([JAN, FEB, MAR], at_once=3)
     tasks = f"{MONTHLY}/dagRuns/~/taskInstances?limit=100"
-    lost = until(lambda: freeze_in_a_task(cluster.workers["first"], api, tasks))
-    processes.kill(cluster.workers["first"])
+    doomed = cluster.workers["first"]
+
+    def its_task():
+        pids = [process.pid for process in psutil.Process(doomed.pid).children(recursive=True)]
+        running = api.ask(f"{tasks}&state=running&task_id=load")["task_instances"]
+        return [(task["dag_run_id"], task["task_id"]) for task in running if task["pid"] in pids]
+
+    with connect(cluster.settings) as blocker:
+        hold(blocker, STORED_DATA)  # which keeps `load` running until the worker is lost
+        api.backfill([JAN, FEB, MAR], at_once=3)
+        (lost,) = until(its_task)
+        processes.kill(doomed)
     run(changed(settings, inbox=cluster.settings.inbox), JAN, FEB, MAR)
     api.settle()
 
@@ -159,21 +170,3 @@ def test_a_parallel_backfill_on_two_workers_survives_the_loss_of_one(cluster, se
     retried = api.ask(f"{tasks}&try_number=2")["task_instances"]
     assert lost in [(task["dag_run_id"], task["task_id"]) for task in retried]
     assert tables(cluster.settings) == tables(settings)
-
-
-def freeze_in_a_task(worker, api, tasks):
-    """Freeze the worker if it is in the middle of `validate`, and say in which run."""
-    family = psutil.Process(worker.pid).children(recursive=True)
-    signal_all(family, signal.SIGSTOP)
-    running = api.ask(f"{tasks}&state=running&task_id=validate")["task_instances"]
-    for task in running:
-        if task["pid"] in [process.pid for process in family]:
-            return task["dag_run_id"], task["task_id"]
-    signal_all(family, signal.SIGCONT)
-    return None
-
-
-def signal_all(family, number):
-    for process in family:
-        with suppress(psutil.NoSuchProcess):
-            process.send_signal(number)

@@ -10,6 +10,7 @@ import signal
 import stat
 import subprocess
 import threading
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
@@ -22,6 +23,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from hearthline.local.postgres import embedded
 from hearthline.months import add_months
+from hearthline.steps.task import STORED_DATA
+from hearthline.warehouse.connection import connect, hold, in_turn
+from hearthline.warehouse.overview import month_states
 from tests.deliveries import changed, rows, run, tables
 from tests.orchestration.stack import (
     HEARTHLINE,
@@ -88,6 +92,12 @@ def page(up):
         page.click("button[type=submit]")
         expect(page.get_by_role("heading", name="Months")).to_be_visible()
         yield page
+
+
+@contextmanager
+def metadata(up):
+    with embedded(up.settings.home) as url, psycopg.connect(url, dbname="airflow") as pg:
+        yield pg
 
 
 def published(up):
@@ -263,6 +273,20 @@ def test_only_a_publication_emits_the_asset(up):
     assert set(months) <= {f"{month:%Y-%m}" for month in published(up)}
 
 
+def test_a_task_killed_on_its_last_try_is_recorded_and_alerts(up, alerts):
+    publish_first(up, 1)
+    with connect(up.settings) as blocker:
+        hold(blocker, STORED_DATA)  # which keeps `load` waiting
+        with in_turn(blocker), metadata(up) as pg:  # and this, `open_month`
+            path = up.api.trigger(month=f"{MONTHS[0]:%Y-%m}")
+            pg.execute("UPDATE task_instance SET max_tries = 0 WHERE task_id = 'load'")
+        until(lambda: up.api.tasks(path)["load"]["state"] == "running")
+        os.kill(up.api.tasks(path)["load"]["pid"], signal.SIGKILL)
+        assert up.api.ending(path) == "failed"
+    until(lambda: f"hearthline: {MONTHS[0]:%Y-%m} crashed" in alerts.titles)
+    assert "killed" in month_states(up.settings)[0].message
+
+
 def test_maintenance_erases_a_line_without_airflow_keeping_it(up):
     publish_first(up, 1)
     ((line,),) = rows(up.settings, "SELECT min(line) FROM household_members")
@@ -270,7 +294,7 @@ def test_maintenance_erases_a_line_without_airflow_keeping_it(up):
     assert up.api.ending(up.api.trigger(MAINTENANCE, action="erase")) == "success"
     assert rows(up.settings, "SELECT FROM household_members WHERE line = %s", line) == []
     assert up.api.ask("/variables")["variables"] == []
-    with embedded(up.settings.home) as url, psycopg.connect(url, dbname="airflow") as pg:
+    with metadata(up) as pg:
         (stored,) = pg.execute("SELECT schema_to_xml('public', true, true, '')").fetchone()
     logs = "".join(log.read_text() for log in (up.settings.home / "logs").rglob("*.log"))
     assert "hearthline_secret_lines_to_erase" in stored
