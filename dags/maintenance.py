@@ -11,6 +11,7 @@ from datetime import timedelta
 
 from airflow.sdk import DAG, Param
 
+from hearthline_operators.base import month_field
 from hearthline_operators.maintenance import LINES_TO_ERASE, MaintenanceOperator
 
 with DAG(
@@ -27,13 +28,7 @@ with DAG(
             title="Action",
             description=f"To erase, first list the lines in the variable {LINES_TO_ERASE}.",
         ),
-        "month": Param(
-            None,
-            type=["null", "string"],
-            pattern=r"^\d{4}-(0[1-9]|1[0-2])$",
-            title="Month to withdraw",
-            description="As YYYY-MM.",
-        ),
+        "month": month_field("Month to withdraw", "As YYYY-MM."),
     },
 ) as dag:
     MaintenanceOperator(

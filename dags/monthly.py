@@ -5,7 +5,7 @@ publishes everything at once to the `analytics` schema. Until `publish`, readers
 
 - **Which month?** The one in the form, or else the month of the logical date. A scheduled run
   starts when its month has ended, and waits for the delivery.
-- **A task is red.** Its log ends with the cause and the remedy. Mend the file and clear the task.
+- **A task is red.** Its log gives the cause and the remedy. Mend the file and clear the task.
   To publish despite a failed check, trigger the month again, naming the check and a reason.
 - **Tasks are skipped.** The month is published already, or waits for an earlier one and will be
   woken. Backfill in any order.
@@ -16,6 +16,7 @@ from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG, CronDataIntervalTimetable, Param, chain
 
+from hearthline_operators.base import month_field
 from hearthline_operators.failures import record_failure, record_kill
 from hearthline_operators.monthly import (
     PUBLISHED,
@@ -39,13 +40,7 @@ with DAG(
     catchup=False,
     on_failure_callback=record_kill,
     params={
-        "month": Param(
-            None,
-            type=["null", "string"],
-            pattern=r"^\d{4}-(0[1-9]|1[0-2])$",
-            title="Month",
-            description="As YYYY-MM. Leave it empty in a backfill.",
-        ),
+        "month": month_field("Month", "As YYYY-MM. Leave it empty in a backfill."),
         "accept": Param(
             None,
             type=["null", "array"],

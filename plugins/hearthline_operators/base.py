@@ -8,13 +8,18 @@ from datetime import date
 from pkgutil import resolve_name
 from typing import Any
 
-from airflow.sdk import Context
+from airflow.sdk import Context, Param
 from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
 
 from hearthline.errors import NothingToDo, Refusal
 from hearthline.months import parse_month
 
 log = logging.getLogger("hearthline.tasks")
+
+
+def month_field(title: str, description: str) -> Param:
+    pattern = r"^\d{4}-(0[1-9]|1[0-2])$"
+    return Param(None, description, type=["null", "string"], pattern=pattern, title=title)
 
 
 def form(context: Context) -> dict[str, Any]:

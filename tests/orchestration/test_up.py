@@ -182,10 +182,11 @@ def test_backfill_three_months_backwards_in_the_browser(up, page):
     publish_first(up, 1)
     form = open_trigger_form(page)
     form.get_by_text("Backfill", exact=True).click()
-    for month in (MONTHS[1], MONTHS[3]):
+    for end, month in (("From", MONTHS[1]), ("To", MONTHS[3])):
         form.get_by_text("Select date and time").first.click()
-        page.locator("input[placeholder='YYYY/MM/DD']:visible").fill(f"{month:%Y/%m/%d}")
+        page.get_by_role("textbox", name=end, exact=True).fill(f"{month:%Y/%m/%d}")
         form.get_by_text("Date Range").click()
+        expect(page.get_by_role("textbox", name=end, exact=True)).to_be_hidden()
     form.get_by_text("Run Backwards").click()
     form.get_by_role("button", name="Run Backfill").click()
     until(lambda: len(up.api.runs("backfill")) == 3)

@@ -11,10 +11,10 @@ from hearthline.errors import Refusal
 from hearthline.local.cache import cached
 
 MAJOR_VERSION = 18
-NOBODY = 65534
+NOBODY = 65534  # initdb needs a user that has a name, and every system has this one
 
-# Postgres refuses to run as root. In a user namespace it sees an ordinary user.
-_NAMESPACE = ("unshare", "--user", "--map-user=1000", "--map-group=1000")
+# Postgres refuses to run as root. In a user namespace it sees itself as nobody.
+_NAMESPACE = ("unshare", "--user", f"--map-user={NOBODY}", f"--map-group={NOBODY}")
 # Containers often forbid namespaces. There it runs as nobody, and keeps the one capability that
 # lets it through root's private folders, so that none of them has to be opened up.
 _AS_NOBODY = (
