@@ -4,7 +4,7 @@ SELECT
     coalesce(now.key, before.key) AS key,
     coalesce(now.activated_on, before.activated_on) AS activated_on,
     coalesce(now.activated_on > before.activated_on, false) AS recycled,
-    CASE WHEN recycled THEN greatest(
+    CASE WHEN now.activated_on > before.activated_on THEN greatest(
         least(now.activated_on, last_day(getvariable('month'))),
         (before.last_month + INTERVAL 1 MONTH)::DATE
     ) ELSE before.held_since END AS held_since,

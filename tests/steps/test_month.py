@@ -179,7 +179,8 @@ def test_with_no_bank_every_source_is_none(fresh):
 def test_a_recycled_number_inherits_neither_calls_nor_household(published, edit):
     line, old_id = rows(
         published,
-        "SELECT head_line, household_id FROM current_households ORDER BY size DESC, 2 LIMIT 1",
+        "SELECT line, household_id FROM current_households JOIN current_line_income "
+        "ON line = head_line WHERE source = 'bank' ORDER BY size DESC, 2 LIMIT 1",
     )[0]
 
     def reactivate(subscribers):
@@ -187,6 +188,7 @@ def test_a_recycled_number_inherits_neither_calls_nor_household(published, edit)
         return subscribers
 
     edit(published, "2026-04/subscribers.csv", reactivate)
+    edit(published, "2026-04/bank.csv", lambda clients: clients[clients.line != line])
     edit(
         published,
         "2026-04/cdr.csv",
@@ -200,7 +202,8 @@ def test_a_recycled_number_inherits_neither_calls_nor_household(published, edit)
     assert rows(
         published, "SELECT count(*) FROM current_households WHERE household_id = %s", old_id
     ) == [(0,)]
-    assert rows(published, "SELECT source FROM current_line_income WHERE line = %s", line) != []
+    ((source,),) = rows(published, "SELECT source FROM current_line_income WHERE line = %s", line)
+    assert source != "bank"
 
 
 def test_a_correction_is_obeyed_from_then_on(fresh, clean_tables):

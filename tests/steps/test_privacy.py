@@ -185,6 +185,6 @@ def test_phone_numbers_are_refused_or_hashed_and_never_stored_or_logged(fresh, c
     with pytest.raises(Refusal, match="key"):
         run(rekeyed, FEB)
     with pytest.raises(Refusal, match="another key"):
-        erase(fresh, number)
+        erase(rekeyed, number)
     erase(hashing, number)
     assert hashed not in everything_stored(fresh)

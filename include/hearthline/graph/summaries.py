@@ -2,11 +2,16 @@
 
 from datetime import date, datetime, time
 
+import numpy as np
+import pyarrow as pa
+
 from hearthline.months import add_months
 from hearthline.queries import Connection, make_table, make_view, query, set_variables
 from hearthline.settings import Settings
 from hearthline.workspace import Shard, Workspace
 
+SUMMARIES = ("pairs", "places", "stray_calls", "stray_sightings", "activity", "antenna_events")
+SORTED_AT_ONCE = 20_000_000
 SMALL_FEEDS = ("subscribers", "bank", "antennas", "known_households", "opt_out", "corrections")
 
 
@@ -19,15 +24,8 @@ def summarise_delivery(
     work.open("cdr", [delivery], shard)
     work.open("locations", [delivery], shard)
     define_calls_and_sightings(db)
-    make_table(db, "places")
-    frames = {name: query(name) for name in ("pairs", "stray_calls", "stray_sightings", "activity")}
-    for name, rows in {**frames, "places": "FROM places"}.items():
-        work.save(name, delivery, rows, shard.of)
-    work.save(
-        "antenna_events",
-        delivery,
-        "SELECT antenna, sum(events)::BIGINT AS events FROM places GROUP BY 1",
-    )
+    for frame in SUMMARIES:
+        work.save(frame, delivery, query(frame), shard.of)
     if shard.number == 0:
         for feed in SMALL_FEEDS:
             work.open(feed, [delivery])
@@ -62,34 +60,45 @@ def define_calls_and_sightings(db: Connection) -> None:
     if two_sided:
         make_table(db, "calls")
     else:
-        db.execute("CREATE OR REPLACE VIEW calls AS FROM legs")
+        db.execute("CREATE VIEW calls AS FROM legs")
     make_view(db, "sightings")
 
 
 def drop_repeats(db: Connection, source: str, view: str) -> None:
     """Define `view` as the source's distinct rows, and add each file's repeats to `repeats`.
 
-    Repeats are few, so a hash finds the suspects and only they are compared in full. The first
+    Repeats are few, so a hash of the leading columns finds suspects, and only they are compared in full. The first
     file to hold a row owns it.
     """
-    columns = db.sql(f"SELECT * EXCLUDE (file, delivered) FROM {source}").columns
-    facts = ", ".join(f'"{column}"' for column in columns)
-    digest = f"hash({facts})"
-    db.execute(f"""
-        CREATE OR REPLACE TABLE {view}_suspects AS
-            SELECT {digest} AS digest FROM {source} GROUP BY 1 HAVING count(*) > 1;
-        CREATE OR REPLACE VIEW {view} AS SELECT {facts} FROM {source};
-    """)
-    if not db.execute(f"FROM {view}_suspects LIMIT 1").fetchall():
+    columns = [
+        f'"{c}"' for c in db.sql(f"SELECT * EXCLUDE (file, delivered) FROM {source}").columns
+    ]
+    facts = ", ".join(columns)
+    digest = f"hash({', '.join(columns[:3])})"
+    suspects = _repeated_values(db, source, digest)
+    if not len(suspects):
+        db.execute(f"CREATE VIEW {view} AS SELECT {facts} FROM {source}")
         return
+    db.register(f"{view}_suspects", pa.table({"digest": suspects}))
     db.execute(f"""
-        CREATE OR REPLACE TABLE {view}_copies AS
+        CREATE TABLE {view}_copies AS
             SELECT {facts}, list_sort(list(file)) AS files FROM {source}
             WHERE {digest} IN (FROM {view}_suspects) GROUP BY ALL;
         INSERT INTO repeats
             SELECT file, count(*) FROM (SELECT unnest(files[2:]) AS file FROM {view}_copies)
             GROUP BY file;
-        CREATE OR REPLACE VIEW {view} AS
+        CREATE VIEW {view} AS
             SELECT {facts} FROM {source} WHERE {digest} NOT IN (FROM {view}_suspects)
             UNION ALL SELECT * EXCLUDE (files) FROM {view}_copies;
     """)
+
+
+def _repeated_values(db: Connection, source: str, digest: str) -> np.ndarray:
+    """NumPy sorts in a tenth of the time that grouping takes. Slices bound its memory."""
+    slices = db.sql(f"SELECT count(*) FROM {source}").fetchall()[0][0] // SORTED_AT_ONCE + 1
+    found = []
+    for part in range(slices):
+        rows = db.sql(f"SELECT {digest} AS digest FROM {source} WHERE digest % {slices} = {part}")
+        values = np.sort(rows.to_arrow_table()["digest"].to_numpy())
+        found.append(values[1:][values[1:] == values[:-1]])
+    return np.concatenate(found)

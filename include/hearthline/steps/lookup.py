@@ -12,7 +12,8 @@ from hearthline.warehouse.connection import Postgres
 
 def identify(pg: Postgres, settings: Settings, typed: str) -> tuple[int, list[str]]:
     """The line's key, and the ways in which it may be stored: a hex digest has two."""
-    used = {delivery.key_check for delivery in deliveries.where(pg, "key_check IS NOT NULL")}
+    served = "id IN (SELECT delivery_id FROM hearthline.builds WHERE state = 'published')"
+    used = {delivery.key_check for delivery in deliveries.where(pg, served)} - {None}
     stored = as_stored(typed, settings)
     if not stored:
         raise Refusal("The line is empty. Give it as the subscribers feed does.")

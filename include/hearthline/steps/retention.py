@@ -14,7 +14,9 @@ EVENT_FRAMES = [
 
 # A frame is emptied, not removed: the window after it reads it still, and finds no rows.
 _OLD_FRAMES = """
-    SELECT owner, frame, min(part) FROM hearthline.frames JOIN hearthline.deliveries ON id = owner
+    SELECT owner, frame, min(part) FROM hearthline.frames JOIN (
+        SELECT id, month FROM hearthline.deliveries UNION ALL SELECT id, month FROM hearthline.builds
+    ) AS owners ON id = owner
     WHERE month < %s AND frame = ANY(%s) AND writer <> 'retention' GROUP BY owner, frame
 """
 
