@@ -1,11 +1,15 @@
 """Run the steps in the test's own process, and read what they published."""
 
+import subprocess
 from contextlib import suppress
 from datetime import date
 
 import psycopg
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from hearthline.errors import NothingToDo
+from hearthline.local.postgres import bin_dir
 from hearthline.months import parse_month
 from hearthline.steps.build_graph import build_graph
 from hearthline.steps.carry_ids import carry_ids
@@ -97,3 +101,19 @@ def rows(settings, query, *values):
 def tables(settings):
     """Every published result, in an order that doesn't depend on how it is stored."""
     return {name: rows(settings, f"SELECT * FROM {name} AS t ORDER BY t::text") for name in RESULTS}
+
+
+def everything_stored(settings, frames=True):
+    """The whole database as text, with its frames and documents unpacked."""
+    url = settings.database_url.get_secret_value()
+    command = [bin_dir() / "pg_dump", "--exclude-table-data=hearthline.frames", url]
+    texts = [subprocess.run(command, check=True, capture_output=True, text=True).stdout]
+    for (content,) in rows(settings, "SELECT parquet FROM hearthline.frames WHERE %s", frames):
+        texts.append(str(pq.read_table(pa.BufferReader(content)).to_pydict()))
+    texts += [
+        str(content) for (content,) in rows(settings, "SELECT content FROM hearthline.documents")
+    ]
+    texts.append(
+        str(rows(settings, "SELECT most_common_vals::text, histogram_bounds::text FROM pg_stats"))
+    )
+    return "\n".join(texts)

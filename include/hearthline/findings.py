@@ -8,6 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+SMALLEST_GROUP = 15  # no figure describes fewer people
+
 Severity = Literal["critical", "warning"]
 
 

@@ -60,6 +60,8 @@ class Runner:
             woken.add((wake.month, wake.token))
             failure = self._run_month(wake.month, {"woken": True})
             failures[wake.month] = failures.get(wake.month) or failure
+            if failure:
+                break
         causes = (found or unpublished(self.settings, month) for month, found in failures.items())
         return [cause for cause in causes if cause]
 

@@ -14,7 +14,8 @@ from tests.deliveries import MAR, connect, rows, run
 
 READABLE = """
     SELECT relnamespace::regnamespace::text, relname FROM pg_class
-    WHERE relnamespace::regnamespace::text IN ('hearthline', 'analytics') AND relkind IN ('r', 'v', 'p')
+    WHERE relnamespace::regnamespace::text IN ('hearthline', 'analytics')
+      AND relkind IN ('r', 'v', 'p')
       AND has_table_privilege(%s, oid, %s)
 """
 

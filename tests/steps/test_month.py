@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import pandas as pd
+import psycopg
 import pytest
 
 from hearthline.errors import Refusal
 from hearthline.households.scoring import pair_scores
 from hearthline.steps.build_graph import build_graph
+from hearthline.steps.outcome import record_failure
 from hearthline.steps.validate import validate
 from hearthline.warehouse import documents
 from hearthline.warehouse.overview import month_states
@@ -44,7 +46,8 @@ def test_the_tables_agree_with_the_subscribers_and_with_each_other(published, to
     assert rows(
         published,
         """SELECT DISTINCT a.household_id = t.household_id AND b.household_id = t.household_id
-        FROM household_ties AS t JOIN household_members AS a ON (a.month, a.line) = (t.month, line_a)
+        FROM household_ties AS t
+        JOIN household_members AS a ON (a.month, a.line) = (t.month, line_a)
         JOIN household_members AS b ON (b.month, b.line) = (t.month, line_b)""",
     ) == [(True,)]
     assert rows(
@@ -124,7 +127,7 @@ def test_an_accepted_check_is_published_with_its_reason(published, edit):
     run(published, APR, accept=["missing_days"])
     assert rows(
         published,
-        "SELECT month, name, accepted_because FROM check_results WHERE accepted_because IS NOT NULL",
+        "SELECT month, name, accepted_because FROM check_results WHERE accepted_because <> ''",
     ) == [(APR, "missing_days", "tested")]
 
 
@@ -249,3 +252,50 @@ def test_each_example_query_answers_its_question(_clean, example):
         }[example.stem]
         assert {row[0] for row in found} <= set(expected)
         assert len(found) == min(len(expected), 100) > 0
+
+
+def test_a_delivery_past_the_limits_is_refused(fresh, monkeypatch):
+    monkeypatch.setattr("hearthline.steps.limits.MOST_LINES", 100)
+    with pytest.raises(Refusal, match="over 100 rows"):
+        run(fresh, JAN)
+    with (fresh.inbox / "2026-01" / "cdr_2.csv").open("wb") as sparse:
+        sparse.truncate(10**9)
+    monkeypatch.setattr("hearthline.steps.limits.MOST_BYTES", 10**9)
+    with pytest.raises(Refusal, match="the limits are"):
+        run(fresh, JAN)
+
+
+def test_a_full_disk_is_named_and_a_retry_ends_in_the_clean_tables(
+    fresh, clean_tables, monkeypatch, alerts
+):
+    def full(*_):
+        raise psycopg.errors.DiskFull("could not extend file")
+
+    january = Run(fresh, JAN)
+    for place in ("frames.Frames.put", "results._fill"):
+        with monkeypatch.context() as patch:
+            patch.setattr(f"hearthline.warehouse.{place}", full)
+            with pytest.raises(psycopg.errors.DiskFull):
+                january.until()
+        assert "A disk is full" in alerts[-1].message
+        assert rows(fresh, "SELECT * FROM months") == []
+    january.until()
+    assert tables(fresh) == {n: [r for r in t if r[0] == JAN] for n, t in clean_tables.items()}
+
+
+def test_a_reset_of_activation_dates_stops_the_month(published, edit):
+    edit(
+        published, "2026-04/subscribers.csv", lambda lines: lines.assign(activated_on="2026-04-01")
+    )
+    with pytest.raises(Refusal, match="id_churn"):
+        run(published, APR)
+
+
+def test_a_task_beside_a_failed_one_leaves_the_failure_standing(fresh):
+    january = Run(changed(fresh, shards=2), JAN)
+    record_failure(fresh, JAN, january.build, "load", Refusal("A file is unreadable."))
+    january.until(validate)
+    assert (month_states(fresh)[0].state, month_states(fresh)[0].message) == (
+        "refused",
+        "A file is unreadable.",
+    )

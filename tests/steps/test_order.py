@@ -7,7 +7,7 @@ import pytest
 
 from hearthline.errors import Refusal
 from hearthline.steps.detect_households import detect_households
-from hearthline.steps.outcome import unpublished
+from hearthline.steps.outcome import record_failure, unpublished
 from hearthline.steps.publish import publish
 from hearthline.steps.validate import validate
 from hearthline.steps.wait_for_extracts import has_arrived
@@ -74,6 +74,9 @@ def test_a_corrected_month_restates_the_later_ones(published, fresh, edit):
         edit(settings, "2026-02/cdr.csv", thinned)
     Run(published, FEB).until()
     assert states(published) == [(JAN, 1, False), (FEB, 2, False), (MAR, 1, True)]
+    token = next_wake(published).token
+    record_failure(published, MAR, Run(published, MAR, woken=True).build, "load", None)
+    assert next_wake(published).token != token
     wake_all(published)
     run(fresh, JAN, FEB, MAR)
     assert tables(published) == tables(fresh)
@@ -153,7 +156,9 @@ def test_abandoned_runs_and_repeated_tasks_leave_no_mark(fresh, clean_tables):
 
 
 def test_a_withdrawn_month_leaves_every_table_and_can_return(published, clean_tables):
+    under_way = Run(changed(published, income={"method": "bayes"}), FEB).until(publish)
     withdraw(published, FEB)
+    under_way.until()
     assert states(published) == [(JAN, 1, False), (MAR, 1, True)]
     assert {row[0] for found in tables(published).values() for row in found} == {JAN, MAR}
     with pytest.raises(Refusal, match="2026-02 is not published"):

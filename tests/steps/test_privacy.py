@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import logging
-import subprocess
 from dataclasses import asdict
 
 import numpy as np
@@ -15,31 +14,26 @@ import pytest
 from hearthline.errors import Refusal
 from hearthline.feeds.keys import line_keys
 from hearthline.graph.gather import gather
-from hearthline.local.postgres import bin_dir
 from hearthline.steps.erase import erase
 from hearthline.steps.publish import publish
 from hearthline.steps.retention import apply_retention
 from hearthline.steps.task import loading
 from hearthline.steps.trial import read_window
-from tests.deliveries import APR, FEB, JAN, MAR, Run, changed, rows, run, tables, wake_all
+from tests.deliveries import (
+    APR,
+    FEB,
+    JAN,
+    MAR,
+    Run,
+    changed,
+    everything_stored,
+    rows,
+    run,
+    tables,
+    wake_all,
+)
 
 KEY = "a key that only the tests use, ever"
-
-
-def everything_stored(settings):
-    """The whole database as text, with its frames and documents unpacked."""
-    url = settings.database_url.get_secret_value()
-    command = [bin_dir() / "pg_dump", "--exclude-table-data=hearthline.frames", url]
-    texts = [subprocess.run(command, check=True, capture_output=True, text=True).stdout]
-    for (content,) in rows(settings, "SELECT parquet FROM hearthline.frames"):
-        texts.append(str(pq.read_table(pa.BufferReader(content)).to_pydict()))
-    texts += [
-        str(content) for (content,) in rows(settings, "SELECT content FROM hearthline.documents")
-    ]
-    texts.append(
-        str(rows(settings, "SELECT most_common_vals::text, histogram_bounds::text FROM pg_stats"))
-    )
-    return "\n".join(texts)
 
 
 def a_head(settings):
@@ -82,11 +76,19 @@ def test_an_opt_out_covers_the_window_and_holds_until_lifted(published, fresh, e
     ) == [(1,)]
 
 
-def test_nothing_stored_points_to_an_erased_line_and_a_rerun_keeps_it_out(published):
+def test_nothing_stored_points_to_an_erased_line_and_a_rerun_keeps_it_out(published, edit):
     line, household = a_head(published)
+    ((account,),) = rows(
+        published, "SELECT account FROM current_household_members WHERE line = %s", line
+    )
+    edit(
+        published,
+        "2026-03/subscribers.csv",
+        lambda lines: lines.replace({"account": {account or "": line}}),
+    )
     key = str(line_keys(pa.array([line]))[0])
-    mates = "SELECT line FROM current_household_members WHERE household_id = %s AND line <> %s ORDER BY 1"
-    before = rows(published, mates, household, line)
+    mates = "SELECT line FROM current_household_members WHERE household_id = %s AND line <> %s"
+    before = sorted(rows(published, mates, household, line))
     april = Run(published, APR).until(publish)
     assert all(trace in everything_stored(published) for trace in (line, key, household))
 
@@ -97,7 +99,7 @@ def test_nothing_stored_points_to_an_erased_line_and_a_rerun_keeps_it_out(publis
     ((renamed,),) = rows(
         published, "SELECT household_id FROM current_household_members WHERE line = %s", *before[0]
     )
-    assert rows(published, mates, renamed, line) == before
+    assert sorted(rows(published, mates, renamed, line)) == before
     assert rows(
         published, "SELECT month, household_id, head_line, size FROM households ORDER BY 1, 2"
     ) == rows(

@@ -28,10 +28,7 @@ def main() -> None:
     )
     app.callback()(_hearthline)
     for name in COMMANDS:
-        try:
-            app.command()(getattr(import_module(f"hearthline.cli.{name}"), name))
-        except ModuleNotFoundError:
-            continue
+        app.command()(getattr(import_module(f"hearthline.cli.{name}"), name))
     try:
         app()
     except (Refusal, Unreachable) as refusal:

@@ -48,8 +48,9 @@ def check(month: Month, inbox: Inbox = None, home: Home = None) -> None:
 def _show(extract: "Extract", facts: "FileFacts", rejects: list[tuple[int, str]]) -> None:
     print(f"{facts.name}: {facts.feed}, in the layout {extract.layout}\n  {extract.describe()}")
     print(
-        f"  {facts.rows_read:,} rows read = {facts.stored:,} stored + {facts.repeated:,} repeated + "
-        f"{facts.rejected:,} rejected + {facts.filtered:,} filtered + {facts.opted_out:,} opted out"
+        f"  {facts.rows_read:,} rows read = {facts.stored:,} stored + "
+        f"{facts.repeated:,} repeated + {facts.rejected:,} rejected + "
+        f"{facts.filtered:,} filtered + {facts.opted_out:,} opted out"
     )
     for line_number, reason in rejects[:SHOWN_REJECTS]:
         print(f"  line {line_number}: {reason}")

@@ -80,9 +80,7 @@ def _print_income(unbanked: pd.DataFrame) -> None:
     # A line with no score gets what the method believes before any evidence.
     ours = auc(high, unbanked.p_high.fillna(0.5).to_numpy())
     bayes = auc(high, unbanked.p_lower.fillna(0.05).to_numpy())
-    print(
-        f"Income AUC on lines that the bank doesn't know: {ours:.3f} (the Bayesian method: {bayes:.3f})"
-    )
+    print(f"Income AUC on unbanked lines: {ours:.3f} (the Bayesian method: {bayes:.3f})")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def masked(cells: Cells, name: str, texts: pa.Array) -> pa.Array:
         return texts
     if layout.identifiers == "hashed":
         named = re.search("msisdn|phone|mobile|^tel", name)
-        if named or _international(texts).sum() > present(texts).sum() / 2:
+        if named or _international(texts).any():
             raise cells.refusal(
                 f"{name} holds phone numbers",
                 f'identifiers = "phone" to hash them, or not_phone_numbers = ["{name}"],',

@@ -1,4 +1,4 @@
-"""What a window needs beyond its months' summaries: late records, and numbers that changed hands."""
+"""What a window needs beyond its months' summaries: late records and recycled numbers."""
 
 from hearthline.graph.sources import Sources, define_people
 from hearthline.graph.summaries import define_calls_and_sightings, set_clock

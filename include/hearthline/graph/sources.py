@@ -33,7 +33,8 @@ def define_roster(work: Workspace, sources: Sources) -> None:
     work.open("left_out", [sources.build])
     work.open("roll", [sources.delivery])
     work.db.execute(
-        "CREATE OR REPLACE VIEW roster AS FROM roll WHERE NOT machine AND key NOT IN (FROM left_out)"
+        "CREATE OR REPLACE VIEW roster AS "
+        "FROM roll WHERE NOT machine AND key NOT IN (FROM left_out)"
     )
 
 

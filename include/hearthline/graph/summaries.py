@@ -67,8 +67,8 @@ def define_calls_and_sightings(db: Connection) -> None:
 def drop_repeats(db: Connection, source: str, view: str) -> None:
     """Define `view` as the source's distinct rows, and add each file's repeats to `repeats`.
 
-    Repeats are few, so a hash of the leading columns finds suspects, and only they are compared in full. The first
-    file to hold a row owns it.
+    Repeats are few, so a hash of the leading columns finds suspects, and only they are compared
+    in full. The first file to hold a row owns it.
     """
     columns = [
         f'"{c}"' for c in db.sql(f"SELECT * EXCLUDE (file, delivered) FROM {source}").columns

@@ -15,12 +15,13 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from threadpoolctl import threadpool_limits
 
 from hearthline.errors import Refusal
+from hearthline.findings import SMALLEST_GROUP
 from hearthline.graph.places import home_antennas
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income import metrics
 from hearthline.income.bayes import lower_bounds, tally
 from hearthline.income.describe import describe
-from hearthline.income.labels import SMALLEST_GROUP, Labels, label
+from hearthline.income.labels import Labels, label
 from hearthline.income.learned import P_AS_CLIENT, draws, predict
 from hearthline.income.rings import LEVELS, ring_features
 from hearthline.settings.income import IncomeSettings

@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hearthline.findings import SMALLEST_GROUP
 from hearthline.graph.places import home_antennas
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income import metrics, scores
 from hearthline.income.explain import gather_evidence
 from hearthline.income.figures import Figures, draw_up
 from hearthline.income.guesses import Guesses, bayes_guesses
-from hearthline.income.labels import SMALLEST_GROUP, Labels, label
+from hearthline.income.labels import Labels, label
 from hearthline.income.learned import learn
 from hearthline.income.tables import publish
 from hearthline.settings.income import IncomeSettings

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hearthline.findings import SMALLEST_GROUP
 from hearthline.graph.groups import group_sizes
 from hearthline.graph.window import Int32s, Window
-from hearthline.income.labels import SMALLEST_GROUP, Labels
+from hearthline.income.labels import Labels
 from hearthline.income.network import Floats, at_ends
 
 FEWEST_CONTACTS = 5  # bank clients among the contacts, before the contacts' direction is told

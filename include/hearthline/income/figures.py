@@ -9,11 +9,12 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from hearthline.findings import SMALLEST_GROUP
 from hearthline.graph.window import Pairs
 from hearthline.income import metrics
 from hearthline.income.guesses import Guesses
 from hearthline.income.homophily import Spearman, spearman
-from hearthline.income.labels import BANDS, SMALLEST_GROUP, Labels
+from hearthline.income.labels import BANDS, Labels
 from hearthline.income.scores import THRESHOLDS, age_bands
 
 

@@ -10,7 +10,6 @@ from hearthline.income.network import at_ends
 from hearthline.settings.income import IncomeSettings
 
 BANDS = 5
-SMALLEST_GROUP = 15  # nothing is reported about fewer people
 
 
 @dataclass(frozen=True)

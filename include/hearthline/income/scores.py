@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hearthline.findings import SMALLEST_GROUP
 from hearthline.graph.window import Antennas
 from hearthline.income import metrics
 from hearthline.income.guesses import Guesses
-from hearthline.income.labels import SMALLEST_GROUP, Labels
+from hearthline.income.labels import Labels
 
 THRESHOLDS = [step / 20 for step in range(1, 20)]
 REGIONS = (

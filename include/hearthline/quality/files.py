@@ -88,6 +88,14 @@ def opt_out_rejects(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
     yield none_of(lost, "no rejected opt-out")
 
 
+@warns("Unless these lines are removed before delivery, check that the list has the same hash key.")
+def opt_outs_match(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
+    listed = sum(file.stored for file in month.now.files if file.feed == "opt_out")
+    if listed >= 5:  # fewer may all have left the network, or be lifted
+        removed = sum(file.opted_out for file in month.now.files)
+        yield Measure(removed, f"{listed:,} opt-outs removed {removed:,} rows", "some rows", low=1)
+
+
 @warns("Tell the sender; `hearthline check` shows each row's line number and reason.")
 def rejects(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
     yield none_of([_rejects(file) for file in month.now.files if file.rejected], "no rejected row")

@@ -9,9 +9,6 @@ from hearthline.findings import FileFacts, Outcome, Profile
 
 Row = Mapping[str, Any]
 
-# No figure describes fewer people than this.
-SMALLEST_GROUP = 15
-
 
 @dataclass(frozen=True)
 class ReportData:

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from hearthline.report.data import SMALLEST_GROUP, Row
+from hearthline.findings import SMALLEST_GROUP
+from hearthline.report.data import Row
 
 
 def size_classes(sizes: Mapping[int, int]) -> dict[str, int]:

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import PercentFormatter
 
-from hearthline.report.data import SMALLEST_GROUP, ReportData, Row
+from hearthline.findings import SMALLEST_GROUP
+from hearthline.report.data import ReportData, Row
 from hearthline.report.drawing import EMBER, INK, TEAL, Picture, count_axis, label_some, picture
 from hearthline.report.groups import crowds, size_classes
 

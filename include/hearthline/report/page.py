@@ -7,9 +7,9 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from hearthline.findings import FileFacts
+from hearthline.findings import SMALLEST_GROUP, FileFacts
 from hearthline.report import arrivals, homes, incomes
-from hearthline.report.data import SMALLEST_GROUP, ReportData, Row
+from hearthline.report.data import ReportData, Row
 from hearthline.report.groups import crowds, people
 
 COUNTS = ("rows_read", "stored", "repeated", "rejected", "filtered", "opted_out")

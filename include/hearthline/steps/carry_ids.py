@@ -58,6 +58,7 @@ def carry_ids(settings: Settings, build: int) -> None:
             households=len(households),
             sizes=dict(zip(*(part.to_pylist() for part in sizes.flatten()), strict=True)),
             identity=carried.figures,
+            recycled=pc.sum(current["recycled"]).as_py() or 0,
         )
         log.info("%s lines live in %s households.", f"{len(members):,}", f"{len(households):,}")
 

@@ -19,8 +19,11 @@ from hearthline.workspace import Workspace, workspace
 
 _HISTORY = """
     SELECT month, household_id, size, is_head, confidence, ARRAY(
-        SELECT DISTINCT CASE WHEN e.line = m.line THEN 'this line' WHEN e.line IS NULL THEN 'the household'
-            ELSE 'another line' END || ': ' || replace(event || coalesce(' (' || reason || ')', ''), '_', ' ')
+        SELECT DISTINCT CASE
+            WHEN e.line = m.line THEN 'this line'
+            WHEN e.line IS NULL THEN 'the household'
+            ELSE 'another line'
+        END || ': ' || replace(event || coalesce(' (' || reason || ')', ''), '_', ' ')
         FROM analytics.household_events AS e
         WHERE (e.month, e.household_id) = (m.month, m.household_id) ORDER BY 1
     ) AS events

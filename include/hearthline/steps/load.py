@@ -2,6 +2,7 @@
 
 from hearthline.feeds.survey import Extract
 from hearthline.settings import Settings
+from hearthline.steps import limits
 from hearthline.steps.staging import Stage, key_table
 from hearthline.steps.task import Task, folder_of, is_mended, loading, log
 from hearthline.warehouse import deliveries, left_out
@@ -21,6 +22,8 @@ def load(settings: Settings, build: int, batch: int) -> None:
         for number, extract in deliveries.extracts(task.pg, delivery.id, batch).items():
             facts, rejects = stage.add(folder, number, Extract.model_validate(extract), skipped)
             deliveries.record_file(task.pg, delivery.id, number, facts, rejects)
+            if facts.feed == "subscribers":
+                limits.refuse_many_lines(deliveries.rows_read(task.pg, delivery.id, facts.feed))
             rows, rejected = rows + facts.rows_read, rejected + facts.rejected
         log.info("Read %s rows and rejected %s.", f"{rows:,}", f"{rejected:,}")
 

@@ -1,22 +1,27 @@
 """Start a build: note the opt-outs, survey the files, and share them out for loading."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
+from pathlib import PurePosixPath
 
 import pyarrow as pa
 
 from hearthline.errors import NothingToDo, Refusal
+from hearthline.feeds.keys import line_keys
 from hearthline.feeds.pseudonyms import key_check
 from hearthline.feeds.reader import Reader
 from hearthline.feeds.survey import Extract, survey
 from hearthline.quality.names import ACCEPTABLE_NAMES
 from hearthline.settings import Settings
+from hearthline.steps import limits
 from hearthline.steps.task import folder_of, inbox_state
 from hearthline.warehouse import builds, checks, deliveries, left_out, order
 from hearthline.warehouse.connection import Postgres, connect, in_turn
 
 # Small files share a task, since starting one costs about as much as loading this many bytes.
 BATCH_BYTES = 256_000_000
+_SUFFIXES = re.compile(r"(\.[A-Za-z]+)+$")
 MOST_BATCHES = 512  # Airflow maps a task at most 1,024 times
 
 
@@ -47,7 +52,8 @@ def receive(
     """Give a build, new unless one is named, the delivery that the inbox holds now."""
     folder, seen = folder_of(settings, month), inbox_state(settings, month)
     left_out.record_opt_outs(pg, month, read_opt_outs(settings, month))
-    extracts = survey(folder, settings)
+    limits.refuse_large_folder(folder)
+    extracts = _without_files_of(left_out.erased(pg), survey(folder, settings))
     fingerprint = order.digest(
         [extract.model_dump(mode="json", exclude={"modified_ns"}) for extract in extracts],
         settings.of_reading(),
@@ -78,6 +84,13 @@ def read_opt_outs(settings: Settings, month: date) -> dict[int, bool]:
         return {}
     wishes = pa.concat_tables(rows).group_by("key").aggregate([("lifted", "all")])
     return dict(zip(wishes["key"].to_pylist(), wishes["lifted_all"].to_pylist(), strict=True))
+
+
+def _without_files_of(erased: set[int], extracts: list[Extract]) -> list[Extract]:
+    """A phone's own file bears its line's name, which would be stored with it."""
+    stems = [_SUFFIXES.sub("", PurePosixPath(extract.name).name) for extract in extracts]
+    keys = line_keys(pa.array(stems)).tolist()
+    return [extract for extract, key in zip(extracts, keys, strict=True) if key not in erased]
 
 
 def _wake(pg: Postgres, month: date) -> int:

@@ -1,7 +1,7 @@
 """How a run ended: recorded in the warehouse, and told to someone."""
 
-import errno
 import logging
+import os
 from datetime import date
 
 import psycopg
@@ -21,14 +21,14 @@ DISK_FULL = "A disk is full. Free some space for Postgres and the home folder, a
 def describe(error: BaseException | None) -> str:
     """What went wrong, without a library's own message, which can quote a row."""
     if error is None:
-        return "It was killed, perhaps for lack of memory, or its worker was lost. Run it again."
+        return "It was stopped, killed for lack of memory, or lost its worker. Run it again."
     if isinstance(error, Refusal | Unreachable):
         return str(error)
     kind = type(error).__name__
     if isinstance(error, psycopg.errors.DiskFull) or "No space left on device" in str(error):
         return DISK_FULL
     if isinstance(error, OSError) and error.errno:
-        return f"{kind}: {errno.errorcode.get(error.errno)}, {error.strerror}. Mend that and run it again."
+        return f"{kind}: {os.strerror(error.errno)}. Mend that and run it again."
     if isinstance(error, MemoryError) or kind == "OutOfMemoryException":
         return "Memory ran out. Raise the setting memory_gb or shards, and run it again."
     if isinstance(error, psycopg.OperationalError):

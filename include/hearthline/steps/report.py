@@ -59,7 +59,8 @@ def _examples(task: Task) -> list[list[dict[str, Any]]]:
     """The ties of a few households of different sizes, with their lines numbered from 0."""
     rows = task.pg.execute(
         SQL("""
-            SELECT DISTINCT ON (size) (SELECT jsonb_agg(t) FROM {ties} AS t WHERE t.household_id = h.household_id)
+            SELECT DISTINCT ON (size)
+                (SELECT jsonb_agg(t) FROM {ties} AS t WHERE t.household_id = h.household_id)
             FROM (SELECT * FROM {households} WHERE size > 1 ORDER BY household_id LIMIT 500) AS h
             ORDER BY size, household_id LIMIT %s
         """).format(

@@ -9,13 +9,15 @@ from hearthline.warehouse.connection import connect, hold
 from hearthline.warehouse.frames import Frames
 
 EVENT_FRAMES = [
-    "cdr", "locations", "pairs", "places", "stray_calls", "stray_sightings", "subscribers", "lines", "roll",
+    "cdr", "locations", "pairs", "places", "stray_calls", "stray_sightings",
+    "subscribers", "lines", "roll",
 ]  # fmt: skip
 
 # A frame is emptied, not removed: the window after it reads it still, and finds no rows.
 _OLD_FRAMES = """
     SELECT owner, frame, min(part) FROM hearthline.frames JOIN (
-        SELECT id, month FROM hearthline.deliveries UNION ALL SELECT id, month FROM hearthline.builds
+        SELECT id, month FROM hearthline.deliveries
+        UNION ALL SELECT id, month FROM hearthline.builds
     ) AS owners ON id = owner
     WHERE month < %s AND frame = ANY(%s) AND writer <> 'retention' GROUP BY owner, frame
 """

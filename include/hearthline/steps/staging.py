@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hearthline.feeds.keys import line_keys
 from hearthline.feeds.reader import Reader
 from hearthline.feeds.schemas import SCHEMAS, schema_of
 from hearthline.feeds.survey import Extract
@@ -49,7 +50,7 @@ class Stage:
         for batch in reader:
             kept = without_lines(batch, LINE_COLUMNS.get(extract.feed, ("key",)), left_out["key"])
             opted_out += len(batch) - len(kept)
-            self._save(extract.feed, number, kept, self.shards)
+            self._save(extract.feed, number, _without_names(kept, left_out["key"]), self.shards)
         facts = FileFacts(
             **extract.model_dump(include={"name", "feed", "checksum", "size"}),
             rows_read=reader.rows_read,
@@ -75,6 +76,15 @@ def without_lines(rows: pa.Table, columns: tuple[str, ...], keys: pa.ChunkedArra
     for column in columns if len(keys) else ():
         rows = rows.filter(~pc.field(column).isin(keys))
     return rows
+
+
+def _without_names(rows: pa.Table, keys: pa.ChunkedArray) -> pa.Table:
+    """Blank an account that is named for one of the lines."""
+    if not len(keys) or "account" not in rows.column_names:
+        return rows
+    named = pc.is_in(pa.array(line_keys(rows["account"].fill_null(""))), keys)
+    accounts = pc.if_else(named, None, rows["account"])
+    return rows.set_column(rows.column_names.index("account"), "account", accounts)
 
 
 def key_table(keys: list[int]) -> pa.Table:

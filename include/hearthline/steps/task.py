@@ -21,6 +21,8 @@ log = logging.getLogger("hearthline")
 
 # Steps share this lock. Erasure and retention, which change what steps read, take it alone.
 STORED_DATA = "stored data"
+# These may start after another task of their run has failed, which must not undo the failure.
+_SIDE_BY_SIDE = ("load", "reduce", "build_graph")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def loading(settings: Settings, build: int, name: str) -> Iterator[Task]:
     with connect(settings) as pg:
         hold(pg, STORED_DATA, shared=True)
         hold(pg, f"{build} {name}")
-        found = _resume(pg, build)
+        found = _resume(pg, build, revive=not name.startswith(_SIDE_BY_SIDE))
         frames = Frames(pg, f"{build} {name} {found.delivery_id}")
         with workspace(settings, frames) as work:
             yield Task(settings, pg, work, found, frames)
@@ -56,9 +58,9 @@ def loading(settings: Settings, build: int, name: str) -> Iterator[Task]:
 def computing(settings: Settings, build: int, name: str) -> Iterator[Task]:
     """Begin a step after `validate`, provided that what the build reads is still current."""
     with loading(settings, build, name) as task:
-        if is_mended(task) or task.build.recipe and task.build.settings != settings.of_results():
+        if is_mended(task) or (task.build.recipe and task.build.settings != settings.of_results()):
             raise Refusal(
-                f"The files or settings of {task.build.month:%Y-%m} changed after it was validated. "
+                f"The files or settings of {task.build.month:%Y-%m} changed after `validate`. "
                 "Run the month again, or clear its tasks from `validate` on."
             )
         with in_turn(task.pg):
@@ -105,11 +107,13 @@ def is_mended(task: Task) -> bool:
     return build.inbox_seen != inbox_state(task.settings, build.month)
 
 
-def _resume(pg: Postgres, build: int) -> Build:
+def _resume(pg: Postgres, build: int, revive: bool) -> Build:
     with in_turn(pg):
         found = builds.get(pg, build)
         if found.state in ("published", "withdrawn"):
             raise NothingToDo(f"This run of {found.month:%Y-%m} is over. Trigger a new one.")
         if found.state != "running":
-            builds.update(pg, build, state="running", message=None, resumed=True)
+            builds.update(pg, build, resumed=True)
+            if revive:
+                builds.update(pg, build, state="running", message=None)
         return builds.get(pg, build)

@@ -104,7 +104,8 @@ def _refuse_if_expired(task: Task) -> None:
     month = task.build.month
     if gone := deliveries.where(
         task.pg,
-        "expired AND month >= %s AND id IN (SELECT delivery_id FROM hearthline.builds WHERE state = 'published' OR id = %s)",
+        "expired AND month >= %s AND id IN "
+        "(SELECT delivery_id FROM hearthline.builds WHERE state = 'published' OR id = %s)",
         add_months(month, 1 - task.settings.window.months),
         task.build.id,
     ):
@@ -115,7 +116,7 @@ def _refuse_if_expired(task: Task) -> None:
 
 
 def _gap(month: date, last: date | None, accepted: dict[str, str]) -> Outcome:
-    """A month only gets here across a gap if that was accepted, or opened after it was published."""
+    """A gap only gets here if it was accepted, or opened after the month was published."""
     before = add_months(month, -1)
     return Outcome(
         name=order.GAP,

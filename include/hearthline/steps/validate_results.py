@@ -16,7 +16,8 @@ def validate_results(settings: Settings, build: int) -> None:
         subscribers, distinct, homeless = task.work.db.sql("""SELECT
             (SELECT count(*) FROM roster),
             (SELECT count(DISTINCT key) FROM members),
-            (SELECT count(*) FROM roster ANTI JOIN (FROM members WHERE household_id NOTNULL) USING (key))
+            (SELECT count(*) FROM roster
+             ANTI JOIN (FROM members WHERE household_id NOTNULL) USING (key))
         """).fetchall()[0]
         last = builds.where(pg, "id = %s", task.build.previous_id)
         facts = Results(
@@ -28,7 +29,8 @@ def validate_results(settings: Settings, build: int) -> None:
             income_rows=results.count(pg, "line_income", build),
             sizes=figures["sizes"],
             last_sizes=last[0].figures["sizes"] if last else None,
-            lines_compared=figures["identity"]["lines_compared"],
+            # A reset of activation dates makes every line a recycled one, and ends every ID.
+            lines_compared=figures["identity"]["lines_compared"] + figures["recycled"],
             lines_kept_id=figures["identity"]["lines_kept_id"],
             notes=figures["household_notes"] + figures["income_notes"],
         )

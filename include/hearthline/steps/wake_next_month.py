@@ -20,4 +20,7 @@ def next_wake(settings: Settings) -> Wake | None:
         if not due:
             return None
         earlier = builds.where(pg, "state = 'published' AND month < %s", due.month)
-        return Wake(due.month, f"{due.id}-{earlier[-1].id if earlier else 0}")
+        # After a failure the token is new, so that the next publication tries the month again.
+        failed = builds.where(pg, "state IN ('refused', 'crashed') AND month = %s", due.month)
+        reasons = [due, *earlier[-1:], *failed[-1:]]
+        return Wake(due.month, "-".join(str(build.id) for build in reasons))

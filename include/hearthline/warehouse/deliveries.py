@@ -98,6 +98,11 @@ def record_file(
         )
 
 
+def rows_read(pg: Postgres, delivery: int, feed: str) -> int:
+    query = "SELECT sum(rows_read) FROM hearthline.files WHERE delivery_id = %s AND feed = %s"
+    return int(pg.execute(query, [delivery, feed]).fetchall()[0][0])
+
+
 def finish(pg: Postgres, delivery: int, repeats: Mapping[int, int], faults: dict[str, str]) -> None:
     """Mark the delivery loaded. `faults` are the whole folder's, and bar it from being reused."""
     with pg.transaction():
@@ -106,7 +111,8 @@ def finish(pg: Postgres, delivery: int, repeats: Mapping[int, int], faults: dict
             [(rows, delivery, number) for number, rows in repeats.items()],
         )
         pg.execute(
-            "UPDATE hearthline.files SET faults = %s || faults WHERE delivery_id = %s AND number = 0",
+            "UPDATE hearthline.files SET faults = %s || faults "
+            "WHERE delivery_id = %s AND number = 0",
             [as_json(faults), delivery],
         )
         pg.execute(

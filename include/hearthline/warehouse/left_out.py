@@ -14,6 +14,10 @@ def keys(pg: Postgres) -> list[int]:
     return [key % 2**64 for (key,) in pg.execute(_KEYS, binary=True)]
 
 
+def erased(pg: Postgres) -> set[int]:
+    return {key % 2**64 for (key,) in pg.execute("SELECT key FROM hearthline.erased")}
+
+
 def digest(pg: Postgres) -> str:
     return pg.execute(
         f"SELECT md5(coalesce(string_agg(key::text, ' ' ORDER BY key), '')) FROM ({_KEYS}) AS keys"

@@ -5,7 +5,7 @@ Every function here but `next_due` runs inside `in_turn`.
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from importlib.metadata import version
 from typing import Any
@@ -114,7 +114,8 @@ def serve(pg: Postgres, build: Build) -> None:
 
 def withdraw(pg: Postgres, build: Build) -> None:
     """Remove the month's pointer. Runs that were asked for before now can't bring it back."""
-    _supersede(pg, build, keep=build.id)
+    latest = max(other.request for other in builds.where(pg, "month = %s", build.month))
+    _supersede(pg, replace(build, request=latest), keep=build.id)
     pg.execute("DELETE FROM hearthline.published WHERE month = %s", [build.month])
     builds.update(pg, build.id, state="withdrawn")
 
@@ -128,7 +129,8 @@ def to_wake(pg: Postgres, month: date) -> Build | None:
                 -- The same rerun was refused already, and would be again.
                 SELECT FROM hearthline.builds AS failed
                 WHERE failed.state = 'refused' AND failed.request = builds.request
-                  AND failed.month = s.month AND failed.previous_id IS NOT DISTINCT FROM s.build_before
+                  AND failed.month = s.month
+                  AND failed.previous_id IS NOT DISTINCT FROM s.build_before
             )
         ))""",
         month,

@@ -11,7 +11,8 @@ _UNSEEN_BUILDS = """
     SELECT id FROM hearthline.builds AS old
     WHERE state = 'superseded'
       AND NOT EXISTS (
-        SELECT FROM hearthline.builds WHERE state = 'running' AND old.id IN (previous_id, replaces_id)
+        SELECT FROM hearthline.builds
+        WHERE state = 'running' AND old.id IN (previous_id, replaces_id)
       )
       AND (published_at IS NULL OR NOT EXISTS (
         SELECT FROM pg_stat_activity
@@ -28,7 +29,9 @@ _UNREAD_DELIVERIES = """
 """
 _UNREAD_FRAMES = """
     DELETE FROM hearthline.frames
-    WHERE owner NOT IN (SELECT id FROM hearthline.builds UNION ALL SELECT id FROM hearthline.deliveries)
+    WHERE owner NOT IN (
+        SELECT id FROM hearthline.builds UNION ALL SELECT id FROM hearthline.deliveries
+    )
        OR frame = ANY(%s) AND owner IN (SELECT build_id FROM hearthline.published)
 """
 
