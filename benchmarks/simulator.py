@@ -7,18 +7,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
 from hearthline.households.detect import Hints, detect
-from hearthline.households.scoring import pair_scores
 from hearthline.income.estimate import estimate
+from hearthline.income.metrics import auc
 from hearthline.settings.households import HouseholdSettings
 from hearthline.settings.income import IncomeSettings
 from hearthline.simulate import CITIES, write_city
 from hearthline.steps.trial import read_window
 
 
-def measure(name: str, out: Path) -> dict[str, float]:
+def measure(name: str, out: Path) -> dict[str, float | None]:
     write_city(out, CITIES[name], date(2026, 1, 1), months=3)
     evidence = read_window(out / "inbox", date(2026, 3, 1))
     window = evidence.window
@@ -30,10 +29,8 @@ def measure(name: str, out: Path) -> dict[str, float]:
     calls = pd.read_csv(out / "inbox/2026-03/cdr.csv").query("caller != callee")
     ends = pd.DataFrame({end: calls[end].map(truth["income"]) for end in ("caller", "callee")})
     return {
-        "account F1": pair_scores(evidence.subscribers["account"], truth["household"]).f1,
-        "ties F1": pair_scores(found, truth["household"]).f1,
         "homophily": ends.corr("spearman").iloc[0, 1],
-        "Bayes AUC": roc_auc_score(truth["income"][judged] > incomes.cut, p_lower[judged]),
+        "Bayes AUC": auc((truth["income"][judged] > incomes.cut).to_numpy(), p_lower[judged]),
     }
 
 

@@ -1,0 +1,160 @@
+"""A whole month through `hearthline run`, beside baseline.sql on the same files and server.
+
+    python -m benchmarks.month FOLDER [--homes N] [--call-multiplier X] [--months N] [--commands]
+
+FOLDER keeps the generated city and the earlier months' warehouse, for the next time.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from hearthline.local.postgres import bin_dir, warehouse
+from hearthline.months import add_months
+from hearthline.settings import PREFIX, Settings
+from hearthline.warehouse.connection import Postgres, connect, libpq_url
+
+HERE = Path(__file__).parent
+FIRST = date(2026, 1, 1)
+STAGES = {
+    "loading and summarising": ("open_month", "load", "reduce"),
+    "checks": ("validate", "validate_results"),
+    "evidence and detection": ("build_graph", "detect_households"),
+    "IDs and household tables": ("carry_ids",),
+    "income and its tables": ("infer_income",),
+    "report and publishing": ("report", "publish"),
+}
+BASELINE_TABLES = "cdr, locations, calls, pairs, nights"
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    peak_gb: float  # of the largest process, Postgres aside
+    output: str
+
+
+def timed(*command: object, cwd: Path | None = None) -> Timed:
+    started = time.monotonic()
+    child = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, cwd=cwd)
+    assert child.stdout
+    output = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{output}\nThe command failed: {command[1]}")
+    return Timed(time.monotonic() - started, usage.ru_maxrss * 1024 / 1e9, output)
+
+
+def hearthline(*arguments: object) -> Timed:
+    return timed(Path(sys.executable).with_name("hearthline"), *arguments)
+
+
+def baseline(settings: Settings, pg: Postgres, folder: Path) -> tuple[float, int]:
+    """Its seconds and its bytes on disk."""
+    psql = [bin_dir() / "psql", libpq_url(settings), "-qv", "ON_ERROR_STOP=1"]
+    seconds = timed(*psql, "-f", HERE / "baseline.sql", cwd=folder).seconds
+    (size,) = pg.execute(
+        "SELECT sum(pg_total_relation_size(name)) FROM string_to_table(%s, ', ') AS name",
+        [BASELINE_TABLES],
+    ).fetchall()[0]
+    pg.execute(f"DROP TABLE {BASELINE_TABLES}")
+    pg.execute("CHECKPOINT")
+    return seconds, int(size)
+
+
+def print_month(run: Timed, plain: float | None) -> None:
+    tasks: dict[str, float] = defaultdict(float)
+    for name, seconds in re.findall(r"^  (\w+)[ \d]* ([\d.]+) s$", run.output, re.MULTILINE):
+        tasks[name] += float(seconds)
+    stages = {stage: sum(tasks[name] for name in names) for stage, names in STAGES.items()}
+    for stage, seconds in {**stages, "the whole command": run.seconds}.items():
+        print(
+            f"{stage:28}{seconds:7.1f} s" + (f"{seconds / plain:7.2f} of baseline" if plain else "")
+        )
+    print(f"{'peak memory':28}{run.peak_gb:7.1f} GB")
+
+
+def print_commands(pg: Postgres, month: str) -> None:
+    a, b, home = pg.execute(
+        "SELECT line_a, line_b, household_id FROM analytics.household_ties LIMIT 1"
+    ).fetchall()[0]
+    queries = {
+        "one line's history": f"SELECT * FROM analytics.household_members WHERE line = '{a}'",
+        "one home's history": f"SELECT * FROM analytics.households WHERE household_id = '{home}'",
+    } | {path.name: path.read_text() for path in sorted(HERE.parent.glob("sql/examples/*.sql"))}
+    for name, query in queries.items():
+        started = time.monotonic()
+        pg.execute(query).fetchall()
+        print(f"{name:36}{time.monotonic() - started:8.3f} s")
+    for label, arguments in {
+        "--help": ["--help"],
+        "status": ["status"],
+        "report": ["report", month, "--out", os.devnull],
+        "check": ["check", month],
+        "explain LINE": ["explain", a],
+        "explain LINE LINE": ["explain", a, b],
+        "erase": ["erase", a],
+        "compare": ["compare", month],
+    }.items():
+        print(f"{label:36}{hearthline(*arguments).seconds:8.1f} s", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=lambda text: Path(text).resolve())
+    parser.add_argument("--homes", type=int, default=1_000_000)
+    parser.add_argument("--call-multiplier", type=float, default=1)
+    parser.add_argument("--months", type=int, default=3, help="the last of which is timed")
+    parser.add_argument("--files", type=int, default=1, help="more than one skips the baseline")
+    parser.add_argument("--commands", action="store_true", help="time the other commands too")
+    asked = parser.parse_args()
+    inbox, before, home = (asked.folder / name for name in ("inbox", "before", "home"))
+    month = f"{add_months(FIRST, asked.months - 1):%Y-%m}"
+    os.environ.pop(f"{PREFIX}DATABASE_URL", None)
+    os.environ |= {f"{PREFIX}INBOX": str(inbox), f"{PREFIX}PASS_THROUGH": '["broadband"]'}
+    if not inbox.exists():
+        hearthline(
+            "simulate", asked.folder, "--city", "national", "--homes", asked.homes,
+            "--months", asked.months, "--call-multiplier", asked.call_multiplier,
+            "--files", asked.files,
+        )  # fmt: skip
+    if not before.exists():
+        before.mkdir()
+        if asked.months > 1:
+            last = add_months(FIRST, asked.months - 2)
+            hearthline("run", f"{FIRST:%Y-%m}", f"{last:%Y-%m}", "--home", before)
+    shutil.rmtree(home, ignore_errors=True)
+    shutil.copytree(before, home)
+    os.sync()
+    os.environ[f"{PREFIX}HOME"] = str(home)
+    with warehouse(Settings()) as settings, connect(settings) as pg:
+        plain, size = baseline(settings, pg, inbox / month) if asked.files == 1 else (None, 0)
+        run = hearthline("run", month)
+        rows, stored = pg.execute("""
+            SELECT
+                (SELECT sum(rows_read) FROM hearthline.files
+                 WHERE delivery_id = id AND feed IN ('cdr', 'locations')),
+                (SELECT sum(pg_column_size(parquet)) FROM hearthline.frames WHERE owner = id)
+            FROM hearthline.deliveries ORDER BY id DESC LIMIT 1
+        """).fetchall()[0]
+        print(f"{month}: {rows:,} events")
+        if plain:
+            print(f"{'baseline.sql':28}{plain:7.1f} s")
+            print(
+                f"{'the delivery on disk':28}{stored / 1e9:7.2f} GB{stored / size:6.2f} of baseline"
+            )
+        print_month(run, plain)
+        if asked.commands:
+            print_commands(pg, month)
+
+
+if __name__ == "__main__":
+    main()
