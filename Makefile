@@ -16,7 +16,7 @@ up: install
 	@$(BIN)/python -m hearthline.cli.demo up
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

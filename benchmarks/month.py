@@ -132,7 +132,7 @@ def main() -> None:
             last = add_months(FIRST, asked.months - 2)
             hearthline("run", f"{FIRST:%Y-%m}", f"{last:%Y-%m}", "--home", before)
     shutil.rmtree(home, ignore_errors=True)
-    shutil.copytree(before, home)
+    timed("cp", "-a", before, home)
     os.sync()
     os.environ[f"{PREFIX}HOME"] = str(home)
     with warehouse(Settings()) as settings, connect(settings) as pg:
@@ -141,7 +141,7 @@ def main() -> None:
         rows, stored = pg.execute("""
             SELECT
                 (SELECT sum(rows_read) FROM hearthline.files
-                 WHERE delivery_id = id AND feed IN ('cdr', 'locations')),
+                 WHERE delivery_id = id AND feed IN ('cdr', 'locations')) AS events,
                 (SELECT sum(pg_column_size(parquet)) FROM hearthline.frames WHERE owner = id)
             FROM hearthline.deliveries ORDER BY id DESC LIMIT 1
         """).fetchall()[0]

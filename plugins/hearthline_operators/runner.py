@@ -66,10 +66,13 @@ class Runner:
         return [cause for cause in causes if cause]
 
     def _run_month(self, month: date, form: dict[str, Any]) -> str | None:
+        from hearthline.warehouse.frames import local_copies
+
         print(f"{month:%Y-%m}" + (" (woken)" if "woken" in form else ""), file=self.terminal)
         self.refusal = ""
-        # Airflow holds back a logical date in the future, so the month goes in the form.
-        run = self.dag.test(run_conf={"month": f"{month:%Y-%m}", **form})
+        with local_copies(self.settings):
+            # Airflow holds back a logical date in the future, so the month goes in the form.
+            run = self.dag.test(run_conf={"month": f"{month:%Y-%m}", **form})
         self.under_way.unlink(missing_ok=True)
         if run.state == "success":
             return None

@@ -19,6 +19,8 @@ from hearthline.steps.publish import publish
 from hearthline.steps.retention import apply_retention
 from hearthline.steps.task import loading
 from hearthline.steps.trial import read_window
+from hearthline.warehouse import left_out
+from hearthline.warehouse.connection import connect
 from tests.deliveries import (
     APR,
     FEB,
@@ -190,3 +192,22 @@ def test_phone_numbers_are_refused_or_hashed_and_never_stored_or_logged(fresh, c
         erase(rekeyed, number)
     erase(hashing, number)
     assert hashed not in everything_stored(fresh)
+
+
+def test_running_an_earlier_month_again_does_not_undo_a_lifted_opt_out(settings):
+    with connect(settings) as pg:
+        left_out.record_opt_outs(pg, JAN, {1: False, 2**64 - 1: False})
+        left_out.record_opt_outs(pg, FEB, {1: True})
+        left_out.record_opt_outs(pg, JAN, {1: False})
+        assert left_out.keys(pg) == [2**64 - 1]
+
+
+def test_an_erased_line_leaves_the_record_of_changed_ids(published):
+    run(
+        changed(published, households={"method": "ties"}),
+        MAR,
+        accept=["id_churn", "household_sizes"],
+    )
+    ((line,),) = rows(published, "SELECT line FROM id_changes LIMIT 1")
+    erase(published, line)
+    assert line not in everything_stored(published)

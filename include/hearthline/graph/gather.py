@@ -1,7 +1,10 @@
 """From a build's frames to the numbered arrays that the methods read."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import pyarrow as pa
@@ -40,20 +43,23 @@ def gather(
         "FROM left_out UNION SELECT key FROM roll WHERE machine"
     ).to_arrow_table()
     owners = [*sources.within(months).values(), sources.build]
-    pairs, places = work.dataset("pairs", owners), work.dataset("places", owners, coded="antenna")
-    if only:
-        chosen = pa.array(only, pa.uint64())
-        pairs = _in_memory(pairs, pc.field("lo").isin(chosen) | pc.field("hi").isin(chosen))
-        places = _in_memory(places, pc.field("key").isin(chosen))
-    nodes, pair_totals = total_pairs(pairs, keys, silenced["key"].to_numpy(), sources.month)
-    names, place_totals = total_places(places, keys, first, _first_days(work, keys, day_zero))
-    window = Window(
-        lines=Lines(
+    pairs = _rows_of(work.dataset("pairs", owners), ("lo", "hi"), only)
+    # Each total has stretches on one core, which the other fills.
+    with ThreadPoolExecutor(1) as beside:
+        pairs_totalled = beside.submit(
+            total_pairs, pairs, keys, silenced["key"].to_numpy(), sources.month
+        )
+        places = _rows_of(work.dataset("places", owners, coded="antenna"), ("key",), only)
+        lines = Lines(
             key=keys,
             account=codes(subscribers["account"]),
             address=codes(subscribers["address"]),
             activated_on=subscribers["activated_on"].cast(pa.int32()).fill_null(NO_DATE).to_numpy(),
-        ),
+        )
+        names, place_totals = total_places(places, keys, first, _first_days(work, keys, day_zero))
+    nodes, pair_totals = pairs_totalled.result()
+    window = Window(
+        lines=lines,
         pairs=pair_totals,
         places=place_totals,
         antennas=_antennas(work, sources, names),
@@ -80,8 +86,11 @@ def codes(values: pa.ChunkedArray) -> Int32s:
     return values.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
 
 
-def _in_memory(rows: ds.Dataset, condition: pc.Expression) -> ds.Dataset:
-    return ds.dataset(rows.to_table(filter=condition))
+def _rows_of(rows: ds.Dataset, columns: tuple[str, ...], keys: list[int] | None) -> ds.Dataset:
+    if not keys:
+        return rows
+    named = (pc.field(column).isin(pa.array(keys, pa.uint64())) for column in columns)
+    return ds.dataset(rows.to_table(filter=reduce(or_, named)))
 
 
 def _first_days(work: Workspace, keys: Words, day_zero: date) -> Int32s:

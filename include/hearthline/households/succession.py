@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from hearthline.graph.lookups import positions
 
 Ints = NDArray[np.int64]
 NONE = -1
@@ -40,7 +41,7 @@ def follow(current: pa.Table, previous: pa.Table, min_jaccard: float) -> Success
     seniority = (days.astype(np.int64) << 32) + np.arange(len(current))  # the eldest is least
     head = _least(group, seniority, groups) & 0xFFFFFFFF
 
-    number = pc.index_in(previous["key"], current["key"]).fill_null(NONE).to_numpy()
+    number = positions(previous["key"], current["key"])
     reissued = at(current["recycled"].to_numpy(), number, False)
     row = np.where(reissued, NONE, number).astype(np.int64)
     heads = np.flatnonzero(previous["is_head"].to_numpy())

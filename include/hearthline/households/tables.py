@@ -5,7 +5,10 @@ All three arguments named `members`, `subscribers` and `grouping` have a row per
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from hearthline.graph.gather import codes
+from hearthline.graph.groups import pair_keys
+from hearthline.graph.lookups import distinct
 
 
 def member_rows(
@@ -22,9 +25,8 @@ def household_rows(members: pa.Table, subscribers: pa.Table, grouping: pa.Table)
     household = grouping["household"].to_numpy()
     heads = np.flatnonzero(members["is_head"].to_numpy())
     size = np.bincount(household)
-    account = subscribers["account"].combine_chunks().dictionary_encode().indices
-    held = account.fill_null(-1).to_numpy()
-    pairs = pc.unique(((household.astype(np.int64) << 32) | held)[held >= 0]).to_numpy()
+    held = codes(subscribers["account"])
+    pairs = distinct(pair_keys(household, held)[held >= 0])
     accounts = np.bincount(pairs >> 32, minlength=len(size))
     return pa.table(
         {

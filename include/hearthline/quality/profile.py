@@ -13,6 +13,7 @@ from hearthline.quality.comparison import EVENT_FEEDS
 LEAP = 8
 # The medians of two different groups of clients can be compared from this many each.
 ENOUGH_CLIENTS = 30
+SAMPLE_ROWS = 50_000
 
 _SUBSCRIBERS = """
     SELECT count(DISTINCT key), count(DISTINCT key) FILTER (machine), count(*),
@@ -35,7 +36,7 @@ _OWN_PAIRS = """
     SELECT count(*) FILTER (
         lo IN (SELECT key FROM subscribers) OR hi IN (SELECT key FROM subscribers)
     ), count(*)
-    FROM pairs
+    FROM pairs WHERE xor(lo, hi) % getvariable('one_in') = 0
 """
 # One bit for each feed that knows a line, and how many lines have each combination.
 _FEED_BITS = {"cdr": 1, "subscribers": 2, "bank": 4, "locations": 8, "known_households": 16}
@@ -48,7 +49,7 @@ _OVERLAPS = """
             UNION ALL SELECT key, $bank::UTINYINT FROM bank
             UNION ALL SELECT key, $locations::UTINYINT FROM places
             UNION ALL SELECT key, $known_households::UTINYINT FROM known_households
-        ) GROUP BY key
+        ) WHERE key % getvariable('one_in') = 0 GROUP BY key
     ) GROUP BY feeds
 """
 _ANTENNAS = """
@@ -98,6 +99,7 @@ def profile_delivery(
         part, whole = row(query)
         return Share(part=part, whole=whole)
 
+    db.execute("SET VARIABLE one_in = ?::UBIGINT", [_one_in(db)])
     profile = Profile(
         month=month,
         files=sorted(files, key=lambda file: (file.feed, file.name)),
@@ -124,6 +126,13 @@ def profile_delivery(
     sightings, calls = profile.events("locations"), profile.events("cdr")
     profile.filled["antenna"] = Share(part=min(max(placed - sightings, 0), calls), whole=calls)
     return profile
+
+
+def _one_in(db: DuckDBPyConnection) -> int:
+    """Large feeds are matched on a sample of keys, which leaves even the smallest well measured."""
+    feeds = ("subscribers", "bank", "places", "known_households")
+    rows = [db.execute(f"SELECT count(*) FROM {feed}").fetchall()[0][0] for feed in feeds]
+    return max(1, min(filter(None, rows), default=0) // SAMPLE_ROWS)
 
 
 def _add_activity(db: DuckDBPyConnection, profile: Profile) -> None:

@@ -88,7 +88,7 @@ def _take_turn(task: Task) -> None:
     if needless:
         report_success(pg, settings, build.month, [])
         raise NothingToDo(
-            f"{build.month:%Y-%m} is published already, from these files or later ones."
+            f"{build.month:%Y-%m} is published already, from the same files and settings."
         )
     if missing:
         if unattended:

@@ -1,13 +1,29 @@
 """The warehouse's shelf of frames."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hearthline.settings import Settings
 from hearthline.warehouse.connection import Postgres
-from hearthline.workspace import Shard, write_part
+from hearthline.workspace import Shard, scratch_folder, write_part
+
+_copies: list[Path] = []
+
+
+@contextmanager
+def local_copies(settings: Settings) -> Iterator[None]:
+    """For a process that runs a whole month: fetch no part twice, nor one that it wrote."""
+    with scratch_folder(settings) as folder:
+        _copies.append(folder)
+        try:
+            yield
+        finally:
+            _copies.pop()
 
 
 @dataclass(frozen=True)
@@ -16,24 +32,29 @@ class Frames:
     writer: str = ""
 
     def put(self, owner: int, frame: str, shard: Shard, part: Path) -> None:
-        self.pg.execute(
+        (stored,) = self.pg.execute(
             "INSERT INTO hearthline.frames (owner, frame, shard, shards, writer, parquet) "
-            "VALUES (%s, %s, %s, %s, %s, %b)",
+            "VALUES (%s, %s, %s, %s, %s, %b) RETURNING part, xmin AS version",
             [owner, frame, shard.number, shard.of, self.writer, part.read_bytes()],
-        )
-        part.unlink()
+        ).fetchall()
+        if _copies:
+            part.rename(_copies[-1] / _file_name(*stored))
+        else:
+            part.unlink()
 
     def get(self, owner: int, frame: str, shard: Shard, into: Path) -> list[Path]:
         parts = self.pg.execute(
-            "SELECT part FROM hearthline.frames "
+            "SELECT part, xmin AS version FROM hearthline.frames "
             "WHERE owner = %s AND frame = %s AND (shards <> %s OR shard = %s) ORDER BY part",
             [owner, frame, shard.of, shard.number],
         ).fetchall()
-        paths = []
-        for (part,) in parts:
-            paths.append(into / f"part-{part}.parquet")
-            if not paths[-1].exists():
-                paths[-1].write_bytes(self.content(part))
+        folder = _copies[-1] if _copies else into
+        paths = [folder / _file_name(*stored) for stored in parts]
+        for (part, _), path in zip(parts, paths, strict=True):
+            if not path.exists():
+                draft = path.with_suffix(".draft")
+                draft.write_bytes(self.content(part))
+                draft.rename(path)
         return paths
 
     def content(self, part: int) -> bytes:
@@ -68,3 +89,8 @@ class Frames:
     def forget(self) -> None:
         """Remove whatever an earlier try of this writer left."""
         self.pg.execute("DELETE FROM hearthline.frames WHERE writer = %s", [self.writer])
+
+
+def _file_name(part: int, version: str) -> str:
+    """Erasure rewrites a part, and a copy of the old version must not be read."""
+    return f"part-{part}-{version}.parquet"

@@ -53,9 +53,9 @@ def plan(pg: Postgres, build: Build, settings: dict[str, Any]) -> Plan:
 
 
 def is_needless(pg: Postgres, build: Build, recipe: str) -> bool:
-    """Retire the build if what is published is the same, or comes from files asked for later."""
+    """Retire the build if what is published is the same. Its ask still outranks earlier ones."""
     for served in builds.where(pg, "state = 'published' AND month = %s", build.month):
-        if served.recipe == recipe or served.request > build.request:
+        if served.recipe == recipe:
             builds.update(pg, served.id, request=max(served.request, build.request))
             _supersede(pg, build, keep=served.id)
             return True

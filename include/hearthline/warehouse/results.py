@@ -57,7 +57,7 @@ def _fill(settings: Settings, build: Build, table: str, rows: pa.Table) -> None:
         cursor.adbc_ingest(f"{table}_{build.id}", typed, "append", db_schema_name="hearthline")
         for (definition,) in indexes:
             run(SQL("CREATE INDEX ON {} {}").format(target, SQL(definition)))
-        run(SQL("ANALYZE {}").format(target))
+        run(SQL("SET default_statistics_target = 10; ANALYZE {}").format(target))
         bulk.commit()
 
 
