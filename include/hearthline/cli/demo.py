@@ -42,7 +42,7 @@ def use_demo_home() -> None:
 
 def demo() -> None:
     if not (HOME / "hearthline.toml").exists():
-        print(f"Simulating a town of {CITIES['town'].homes:,} homes in ./{HOME}")
+        print(f"Simulating a town of {CITIES['town'].homes:,} homes in ./{HOME}", flush=True)
         write_city(HOME, CITIES["town"], date(2026, 1, 1), 4)
         (HOME / "hearthline.toml").write_text('pass_through = ["broadband"]\n')
     run("2026-01", f"{SCORED:%Y-%m}")

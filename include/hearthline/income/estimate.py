@@ -37,16 +37,27 @@ class Estimate:
 
 
 def estimate(
-    window: Window, clients: Clients, household: Int32s, settings: IncomeSettings
+    window: Window,
+    clients: Clients,
+    household: Int32s,
+    settings: IncomeSettings,
+    frugal: bool = False,
 ) -> Estimate:
-    """`household` gives each subscriber's household, as codes from 0 with no gaps."""
+    """`household` gives each subscriber's household, as codes from 0 with no gaps.
+
+    `frugal` saves memory at the cost of time.
+    """
     labels = label(window, clients, settings)
     home = home_antennas(window)
     doubt = _too_few(labels, len(household), settings)
     with ThreadPoolExecutor(1) as aside:
         counting = aside.submit(bayes_guesses, window, labels, settings)
         learning = settings.method == "learned" and not doubt
-        model = learn(window, labels, household, home, settings.hide_clients) if learning else None
+        model = (
+            learn(window, labels, household, home, settings.hide_clients, frugal)
+            if learning
+            else None
+        )
         bayes = counting.result()
         silent = replace(bayes, reached=np.zeros_like(bayes.reached))
         judged = {settings.method: model.as_clients if model else silent} | {"bayes": bayes}

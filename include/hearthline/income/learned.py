@@ -32,7 +32,12 @@ class Learned:
 
 
 def learn(
-    window: Window, labels: Labels, household: Int32s, home: Int32s, hide_clients: bool
+    window: Window,
+    labels: Labels,
+    household: Int32s,
+    home: Int32s,
+    hide_clients: bool,
+    frugal: bool,
 ) -> Learned:
     """Hiding clients gives every subscriber the estimate made without its fold, client or not."""
     lines = len(household)
@@ -43,6 +48,7 @@ def learn(
         draw,
         judged=(labels.high >= 0) & np.isfinite(draw),
         everyone=hide_clients,
+        frugal=frugal,
     )
     columns = rows[:lines].T
     at_least = [1, *accumulate(columns[P_BANDS], np.minimum), 0]

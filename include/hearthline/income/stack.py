@@ -64,11 +64,13 @@ def out_of_fold(
     judged: NDArray[np.bool_],
     everyone: bool = False,
     channels: int = 1,
+    frugal: bool = False,
 ) -> tuple[NDArray, NDArray[np.intp]]:
     """The rows of `predict(known)`, and the `judged` nodes whose rows were made without their fold.
 
     The whole of `predict` is repeated for each fold, so no path is left from a label to its own
     row. That is done for enough nodes to judge the model, or for `everyone`, labelled or not.
+    A `frugal` run holds one fold in memory at a time, and gives the same rows.
     """
     count, folds = _fold_counts(int(judged.sum()), len(draw), *TESTING)
     if everyone:
@@ -76,7 +78,8 @@ def out_of_fold(
     fold = np.floor(draw * count)
     jobs = range(0 if everyone else -1, folds)  # fold -1 is empty, so that job sees every label
     # Small jobs would only fight for the interpreter, and huge ones for memory.
-    threads = min(thread_count(), 2) if 50_000 < len(draw) * channels < 12_000_000 else 1
+    paired = not frugal and 50_000 < len(draw) * channels < 12_000_000
+    threads = min(thread_count(), 2) if paired else 1
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         results = pool.map(lambda each: predict(known[fold[known] != each]), jobs)
         rows = next(results)

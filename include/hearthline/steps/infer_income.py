@@ -8,13 +8,16 @@ from hearthline.steps.evidence import evidence_of, release
 from hearthline.steps.task import computing
 from hearthline.warehouse import builds, results
 
+ROOMY_GB = 4  # from this memory setting on, the model fits two folds at a time
+
 
 def infer_income(settings: Settings, build: int) -> None:
     with computing(settings, build, "infer_income") as task:
         evidence = evidence_of(task)
         members = task.work.read("members", build, "key", "line", "household_id")
         household = task.work.read("grouping", build, "household")["household"].to_numpy()
-        found = estimate(evidence.window, evidence.clients, household, settings.income)
+        frugal = settings.memory_gb < ROOMY_GB
+        found = estimate(evidence.window, evidence.clients, household, settings.income, frugal)
         release()
         one_member = np.empty(len(found.households), np.int64)
         one_member[household] = np.arange(len(household))
