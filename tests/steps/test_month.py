@@ -10,8 +10,10 @@ from hearthline.errors import Refusal
 from hearthline.households.scoring import pair_scores
 from hearthline.steps.build_graph import build_graph
 from hearthline.steps.outcome import record_failure
+from hearthline.steps.published import published_evidence
 from hearthline.steps.validate import validate
-from hearthline.warehouse import documents
+from hearthline.warehouse import builds, documents
+from hearthline.warehouse.connection import connect
 from hearthline.warehouse.overview import month_states
 from tests.deliveries import APR, FEB, JAN, MAR, Run, changed, rows, run, tables
 
@@ -207,6 +209,12 @@ def test_a_recycled_number_inherits_neither_calls_nor_household(published, edit)
     ) == [(0,)]
     ((source,),) = rows(published, "SELECT source FROM current_line_income WHERE line = %s", line)
     assert source != "bank"
+    with (
+        connect(published) as pg,
+        published_evidence(published, pg, builds.published(pg)) as (_, found),
+    ):
+        node, pairs = found.subscribers["line"].to_pylist().index(line), found.window.pairs
+    assert node not in {*pairs.a, *pairs.b}
 
 
 def test_a_correction_is_obeyed_from_then_on(fresh, clean_tables):
