@@ -22,7 +22,7 @@ def profiles(
     key_check: str | None,
 ) -> tuple[Profile, Profile | None]:
     """The delivery's profile, and that of the last published month before it, if any."""
-    earlier = builds.where(pg, "state = 'published' AND month < %s", month) if pg else []
+    earlier = builds.published_before(pg, month) if pg else []
     for frame in (
         "activity",
         "antenna_events",

@@ -18,7 +18,7 @@ EXAMPLES = 6
 def report(settings: Settings, build: int) -> None:
     with computing(settings, build, "report") as task:
         pg, month, figures = task.pg, task.build.month, task.build.figures
-        earlier = builds.where(pg, "state = 'published' AND month < %s", month)
+        earlier = builds.published_before(pg, month)
         data = ReportData(
             month=month,
             files=deliveries.files(pg, task.build.delivery_id),

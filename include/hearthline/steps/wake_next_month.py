@@ -19,7 +19,7 @@ def next_wake(settings: Settings) -> Wake | None:
         due = order.next_due(pg)
         if not due:
             return None
-        earlier = builds.where(pg, "state = 'published' AND month < %s", due.month)
+        earlier = builds.published_before(pg, due.month)
         # After a failure the token is new, so that the next publication tries the month again.
         failed = builds.where(pg, "state IN ('refused', 'crashed') AND month = %s", due.month)
         reasons = [due, *earlier[-1:], *failed[-1:]]

@@ -55,6 +55,11 @@ def published(pg: Postgres, month: date | None = None) -> Build:
     return found[-1]
 
 
+def published_before(pg: Postgres, month: date) -> list[Build]:
+    """The builds that analysts see for the earlier months, oldest first."""
+    return where(pg, "state = 'published' AND month < %s", month)
+
+
 def start(pg: Postgres, month: date, request: int | None = None) -> int:
     return pg.execute(
         "INSERT INTO hearthline.builds (month, request) "

@@ -35,7 +35,7 @@ class Plan:
 
 
 def plan(pg: Postgres, build: Build, settings: dict[str, Any]) -> Plan:
-    earlier = builds.where(pg, "state = 'published' AND month < %s", build.month)
+    earlier = builds.published_before(pg, build.month)
     replaced = builds.where(pg, "state IN ('published', 'withdrawn') AND month = %s", build.month)
     previous = earlier[-1].id if earlier else None
     (fingerprint,) = pg.execute(
