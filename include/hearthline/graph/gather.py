@@ -14,11 +14,22 @@ import pyarrow.dataset as ds
 from hearthline.graph.lookups import Words, positions
 from hearthline.graph.sources import Sources, define_antennas, define_people
 from hearthline.graph.totals import total_pairs, total_places
-from hearthline.graph.window import NO_DATE, Antennas, Clients, Int32s, Lines, Window
+from hearthline.graph.window import (
+    NO_DATE,
+    Antennas,
+    Clients,
+    FormerLines,
+    Int32s,
+    Lines,
+    Places,
+    Window,
+)
 from hearthline.months import add_months
 from hearthline.queries import query, set_variables
 from hearthline.settings import Settings
 from hearthline.workspace import Workspace
+
+LINE_COLUMNS = ["key", "account", "address", "activated_on"]
 
 
 @dataclass(frozen=True)
@@ -50,23 +61,33 @@ def gather(
             total_pairs, pairs, keys, silenced["key"].to_numpy(), sources.month
         )
         places = _rows_of(work.dataset("places", owners, coded="antenna"), ("key",), only)
-        lines = Lines(
-            key=keys,
-            account=codes(subscribers["account"]),
-            address=codes(subscribers["address"]),
-            activated_on=subscribers["activated_on"].cast(pa.int32()).fill_null(NO_DATE).to_numpy(),
+        former = _former_lines(work, sources, months, subscribers)
+        listed = pa.concat_tables([rows.select(LINE_COLUMNS) for rows in (subscribers, former)])
+        everyone = listed["key"].to_numpy()
+        columns = (
+            everyone,
+            codes(listed["account"]),
+            codes(listed["address"]),
+            listed["activated_on"].cast(pa.int32()).fill_null(NO_DATE).to_numpy(),
         )
-        names, place_totals = total_places(places, keys, first, _first_days(work, keys, day_zero))
+        first_days = _first_days(work, everyone, day_zero)
+        names, seen = total_places(places, everyone, first, first_days)
     nodes, pair_totals = pairs_totalled.result()
     window = Window(
-        lines=lines,
+        lines=Lines(*(column[: len(keys)] for column in columns)),
         pairs=pair_totals,
-        places=place_totals,
+        places=_places_of(seen, 0, len(keys)),
         antennas=_antennas(work, sources, names),
         nodes=len(nodes),
         day_zero=day_zero,
         month_starts=tuple((month - day_zero).days for month in sources.within(months)),
         last_day=(add_months(sources.month, 1) - day_zero).days - 1,
+        former=FormerLines(
+            Lines(*(column[len(keys) :] for column in columns)),
+            positions(former["key"], nodes),
+            _places_of(seen, len(keys), len(everyone)),
+            former["months_gone"].to_numpy(),
+        ),
     )
     return Evidence(window, subscribers, _clients(work, sources, nodes, settings))
 
@@ -84,6 +105,24 @@ def read_subscribers(work: Workspace, sources: Sources) -> pa.Table:
 def codes(values: pa.ChunkedArray) -> Int32s:
     """Number the values in order of first appearance, with -1 for null."""
     return values.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
+
+
+def _former_lines(work: Workspace, sources: Sources, months: int, now: pa.Table) -> pa.Table:
+    deliveries = list(sources.within(months).values())
+    known, found = [now["key"], work.read("left_out", sources.build)["key"]], []
+    for gone, delivery in enumerate(reversed(deliveries)):
+        lines = work.read("lines", delivery, "line", "machine", *LINE_COLUMNS)
+        new = positions(lines["key"], np.concatenate(known)) < 0
+        lines = lines.filter(new & ~lines["machine"].to_numpy())
+        known.append(lines["key"])
+        found.append(lines.append_column("months_gone", [np.full(len(lines), gone, np.int32)]))
+    return pa.concat_tables(found).sort_by("line")
+
+
+def _places_of(places: Places, first: int, stop: int) -> Places:
+    rows = slice(places.start[first], places.start[stop])
+    columns = places.antenna, places.nights, places.days, places.edges
+    return Places(places.start[first : stop + 1] - rows.start, *(each[rows] for each in columns))
 
 
 def _rows_of(rows: ds.Dataset, columns: tuple[str, ...], keys: list[int] | None) -> ds.Dataset:

@@ -5,8 +5,9 @@ off the network follow, up to `nodes - 1`. The numbering depends on the facts al
 order or split of the files.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ class Lines:
     account: Int32s  # a code, -1 for none
     address: Int32s  # a code, -1 for none
     activated_on: Int32s  # days since 1970, NO_DATE for none
+    stated_person: Int32s | None = None  # a code for the feed's `person`, -1 for none
 
     def __len__(self) -> int:
         return len(self.key)
@@ -75,6 +77,27 @@ class Antennas:
     name: list[str]
     latitude: NDArray[np.float64]
     longitude: NDArray[np.float64]
+    stated_site: Int32s | None = None  # a code for the feed's `site`, -1 for none
+
+
+@dataclass(frozen=True)
+class FormerLines:
+    """Lines that were subscribers earlier in the window and are not now, in byte order.
+
+    Their codes and antennas are numbered together with the subscribers'. A line that is opted
+    out or erased is never among them.
+    """
+
+    lines: Lines
+    node: Int32s  # its node among the numbers off the network; -1 if it is in no pair
+    places: Places
+    months_gone: Int32s  # 1 for a line that was a subscriber last month
+
+    @classmethod
+    def none(cls) -> Self:
+        codes, masks = np.empty(0, np.int32), np.empty((0, 2), np.uint64)
+        lines = Lines(np.empty(0, np.uint64), codes, codes, codes)
+        return cls(lines, codes, Places(np.zeros(1, np.int64), codes, masks, masks, masks), codes)
 
 
 @dataclass(frozen=True)
@@ -87,6 +110,7 @@ class Window:
     day_zero: date  # the eve of the window's first month
     month_starts: tuple[int, ...]  # the bit of the first day of each month that has data
     last_day: int  # the bit of the window's last day
+    former: FormerLines = field(default_factory=FormerLines.none)
 
 
 @dataclass(frozen=True)
