@@ -95,8 +95,8 @@ def test_cider_is_known_by_its_header(read, key):
     assert (found.extract.layout, found["caller"][0]) == ("cider", key("00184274128"))
     assert (found["seconds"], found["sms"]) == ([253, None], [False, True])
     assert (found["callee_antenna"], found["incoming"]) == (["a2", "a1"], [False, True])
-    assert "kind from txn_type" in found.extract.describe()
-    assert found.extract.describe().endswith("not read: international")
+    assert "kind from txn_type" in found.reader.describe()
+    assert found.reader.describe().endswith("not read: international")
 
 
 def test_bandicoot_gives_both_legs_and_the_owners(deliver, read_all, key):

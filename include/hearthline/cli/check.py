@@ -1,6 +1,8 @@
 """`hearthline check`"""
 
 from contextlib import ExitStack
+from datetime import date
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -11,6 +13,7 @@ from hearthline.months import parse_month
 if TYPE_CHECKING:
     from hearthline.feeds.survey import Extract
     from hearthline.findings import FileFacts
+    from hearthline.settings import Settings
 
 SHOWN_REJECTS = 5
 
@@ -34,7 +37,7 @@ def check(month: Month, inbox: Inbox = None, home: Home = None) -> None:
         if not settings.home.is_dir():
             elsewhere = Path(stack.enter_context(TemporaryDirectory()))
             settings = settings.model_copy(update={"home": elsewhere})
-        outcomes = trial.check(settings, pg, day, _show)
+        outcomes = trial.check(settings, pg, day, partial(_show, settings, day))
     for name in ignored(folder_of(settings, day), settings):
         print(f"{name}: not read")
     failed = [outcome for outcome in outcomes if not outcome.passed]
@@ -45,8 +48,18 @@ def check(month: Month, inbox: Inbox = None, home: Home = None) -> None:
     refuse_if_blocked(day, outcomes)
 
 
-def _show(extract: "Extract", facts: "FileFacts", rejects: list[tuple[int, str]]) -> None:
-    print(f"{facts.name}: {facts.feed}, in the layout {extract.layout}\n  {extract.describe()}")
+def _show(
+    settings: "Settings",
+    month: date,
+    extract: "Extract",
+    facts: "FileFacts",
+    rejects: list[tuple[int, str]],
+) -> None:
+    from hearthline.feeds.reader import Reader
+    from hearthline.steps.task import folder_of
+
+    how = Reader(folder_of(settings, month), extract, month, settings).describe()
+    print(f"{facts.name}: {facts.feed}, in the layout {extract.layout}\n  {how}")
     print(
         f"  {facts.rows_read:,} rows read = {facts.stored:,} stored + "
         f"{facts.repeated:,} repeated + {facts.rejected:,} rejected + "

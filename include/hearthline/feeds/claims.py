@@ -111,10 +111,10 @@ class File:
         shape = fit(heads, layout, *wanted(layout, self.settings))
         if layout.owners_are_subscribers:
             owner = self._extract(name).model_copy(update={"feed": "subscribers"})
-            return [self._extract(name, shape), owner]
+            return [self._extract(name), owner]
         if layout.owner or layout.feed in _MAY_HAVE_NO_ROWS or _has_rows(heads, shape):
-            return [self._extract(name, shape)]
-        return [self._extract(name, shape, file_empty="has a header and no rows")]
+            return [self._extract(name)]
+        return [self._extract(name, file_empty="has a header and no rows")]
 
     def _heads_for(self, layout: Layout) -> list[Head]:
         options = (layout.encoding, layout.delimiter, layout.sheet)
@@ -123,7 +123,7 @@ class File:
                 self._heads[options] = sources.heads(self.folder / self.name, layout)
         return self._heads[options]
 
-    def _extract(self, layout: str, shape: Shape | None = None, **faults: str) -> Extract:
+    def _extract(self, layout: str, **faults: str) -> Extract:
         feed, owned = self.layouts[layout].feed, self.layouts[layout].owner
         assert feed
         name = self.shown if owned else self.name
@@ -134,7 +134,6 @@ class File:
             size=self.size,
             modified_ns=self.modified_ns,
             faults={check: f"{name} {problem}" for check, problem in faults.items()},
-            shape=shape,
             position=None if name == self.name else self.position,
         )
 

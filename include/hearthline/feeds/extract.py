@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from hearthline.feeds.blocks import Shape
 from hearthline.feeds.listing import file_names, stamp
 from hearthline.settings.feeds import Feed
 
@@ -22,10 +21,10 @@ class Extract(BaseModel, frozen=True):
     checksum: str = ""
     manifest_rows: int | None = None
     faults: dict[str, str] = {}
-    # None when no table is read: the file has none, or only its name counts, as a subscriber.
-    shape: Shape | None = None
     # For a file whose real name is hidden: its place in the folder's listing.
     position: int | None = None
+    # How the feed's files write a date like 02/03/2026, if the delivery shows it.
+    day_first: bool | None = None
 
     def path(self, folder: Path) -> Path:
         if self.position is None:
@@ -38,17 +37,6 @@ class Extract(BaseModel, frozen=True):
         if stamp(path) == (self.size, self.modified_ns):
             return {}
         return {"file_growing": f"{self.name} changed while it was being read"}
-
-    def describe(self) -> str:
-        """How the file is read, for a person who is trying a new feed."""
-        if not self.shape:
-            return "; ".join(self.faults.values()) or "line from the file's name"
-        header, fields = self.shape.header, []
-        for field, columns in self.shape.fields.items():
-            source = " + ".join(header[at] for at in columns)
-            fields.append(field if field == source else f"{field} from {source}")
-        unused = [name for at, name in enumerate(header) if name and at not in self.shape.used]
-        return ", ".join(fields) + (f"; not read: {', '.join(unused)}" if unused else "")
 
 
 def hide_number(name: str, mark: str) -> str:

@@ -14,7 +14,7 @@ from phonenumbers import ValidationResult
 
 from hearthline.errors import Refusal
 from hearthline.feeds.keys import line_keys
-from hearthline.feeds.texts import keyword, lengths, matching
+from hearthline.feeds.texts import keyword, lengths, map_distinct, matching
 from hearthline.settings.feeds import ReadingSettings
 
 # What a line's text turns out to be.
@@ -138,6 +138,16 @@ def as_stored(text: str, settings: ReadingSettings) -> str:
     if kind == NATIONAL:
         raise Refusal("That number has no country code. Write it with one, starting with +.")
     return stored if kind == NUMBER else text
+
+
+def person_keys(persons: pa.Array, settings: ReadingSettings) -> pa.Array:
+    """The first 64 bits of each person's HMAC-SHA256, under the hash key if one is set."""
+    key = settings.hash_key.get_secret_value().encode() if settings.hash_key else b""
+
+    def digest(text: str) -> int:
+        return int.from_bytes(hmac.digest(key, f"person:{text}".encode(), "sha256")[:8])
+
+    return map_distinct(persons, digest, pa.uint64())
 
 
 def key_check(settings: ReadingSettings) -> str | None:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -17,7 +18,8 @@ from hearthline.feeds import sources
 from hearthline.feeds.blocks import Block, CutShort, Shape
 from hearthline.feeds.cells import FILTERED, KEPT, Cells, Plan
 from hearthline.feeds.extract import Extract
-from hearthline.feeds.layouts import layouts_in_force
+from hearthline.feeds.headers import Misfit, fit
+from hearthline.feeds.layouts import layouts_in_force, wanted
 from hearthline.feeds.rows import COLUMNS
 from hearthline.feeds.schemas import schema_of
 from hearthline.feeds.texts import keyword, map_distinct, mask, present, tidy, without_placeholders
@@ -60,7 +62,12 @@ class Reader:
             if not owner:
                 raise Refusal(f"The `owner` of layout {extract.layout} is not in {extract.name}.")
             constants["line"] = owner[1]
-        shape = extract.shape or _NO_TABLE
+        shape = _NO_TABLE
+        if not (
+            self._owner_only or {"file_empty", "file_truncated", "file_growing"} & {*extract.faults}
+        ):
+            with sources.reading(extract.name), suppress(CutShort, Misfit):
+                shape = fit(sources.heads(self._path, layout), layout, *wanted(layout, settings))
         self._plan = Plan(extract.name, shape, layout, constants, month, settings)
 
     def __iter__(self) -> Iterator[pa.Table]:
@@ -88,11 +95,22 @@ class Reader:
             )
         self.faults |= self._extract.growth(self._path)
 
+    def describe(self) -> str:
+        """How the file is read, for a person who is trying a new feed."""
+        shape, fields = self._plan.shape, []
+        if not shape.header:
+            return "; ".join(self._extract.faults.values()) or "line from the file's name"
+        for field, columns in shape.fields.items():
+            source = " + ".join(shape.header[at] for at in columns)
+            fields.append(field if field == source else f"{field} from {source}")
+        unused = [name for at, name in enumerate(shape.header) if name and at not in shape.used]
+        return ", ".join(fields) + (f"; not read: {', '.join(unused)}" if unused else "")
+
     def _blocks(self) -> Iterator[Callable[[], Block]]:
         name = self._extract.name
         if self._owner_only:
             yield partial(Block, {}, np.ones(1, np.int64), 1)
-        elif self._extract.shape:
+        elif self._plan.shape.header:
             try:
                 yield from sources.blocks(self._path, self._plan.shape, self._plan.layout)
             except CutShort:

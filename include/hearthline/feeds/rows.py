@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from hearthline.feeds import lines
 from hearthline.feeds.cells import FILTERED, KEPT, Cells
 from hearthline.feeds.keys import line_keys
-from hearthline.feeds.schemas import place_names
+from hearthline.feeds.pseudonyms import person_keys
+from hearthline.feeds.schemas import PERSON, place_names
 from hearthline.feeds.texts import mask, present, without
 
 Columns = dict[str, Any]
@@ -109,6 +110,7 @@ def _subscribers(cells: Cells) -> Columns:
         "activated_on": activated_on,
         "address": lines.masked(cells, "address", cells.identifier("address")),
         "machine": cells.word("line_type", _MACHINES, other=0) == 1,
+        PERSON: person_keys(cells.identifier("person"), cells.plan.settings),
     } | {name: lines.masked(cells, name, cells.verbatim(name)) for name in passed}
 
 
@@ -142,6 +144,8 @@ def _antennas(cells: Cells) -> Columns:
         "antenna": cells.require("antenna", cells.identifier("antenna")),
         "latitude": cells.require("latitude", latitude),
         "longitude": cells.require("longitude", longitude),
+        "site": cells.identifier("site"),
+        "area": cells.identifier("area"),
     }
 
 

@@ -9,6 +9,8 @@ _TIME = pa.timestamp("s")
 
 # The key of a party who withheld their number. Such a record is marked `service`.
 WITHHELD = 0
+# The digest of the subscribers' `person`. No passed-through column can have this name.
+PERSON = "_person"
 
 SCHEMAS: dict[str, pa.Schema] = {
     "cdr": pa.schema(
@@ -34,6 +36,7 @@ SCHEMAS: dict[str, pa.Schema] = {
             "activated_on": pa.date32(),
             "address": pa.string(),
             "machine": pa.bool_(),
+            PERSON: pa.uint64(),
         }
     ),
     "bank": pa.schema(
@@ -46,7 +49,13 @@ SCHEMAS: dict[str, pa.Schema] = {
         }
     ),
     "antennas": pa.schema(
-        {"antenna": pa.string(), "latitude": pa.float64(), "longitude": pa.float64()}
+        {
+            "antenna": pa.string(),
+            "latitude": pa.float64(),
+            "longitude": pa.float64(),
+            "site": pa.string(),
+            "area": pa.string(),
+        }
     ),
     "known_households": pa.schema({"key": pa.uint64(), "household": pa.string()}),
     "opt_out": pa.schema({"key": pa.uint64(), "lifted": pa.bool_()}),
