@@ -1,7 +1,8 @@
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from hearthline.households.additive import RIDGE, Basis, Regression, sigmoid
+from hearthline.households.additive import RIDGE, Basis, Regression
+from hearthline.logistic import sigmoid
 
 
 def test_the_fit_agrees_with_scikit_learn_and_follows_a_bend():

@@ -1,8 +1,4 @@
-"""Logistic regression on bent lines: each signal gets a curve of its own, and the curves add up.
-
-It is written out because the fit takes shares as labels and goes one step at a time, and
-because importing scikit-learn would take longer than a small month's whole search.
-"""
+"""Logistic regression on linear splines: each signal gets its own curve, and the curves add up."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,20 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hearthline import logistic
 from hearthline.households.detection import Floats
 
 BENDS = (0.25, 0.5, 0.8)  # quantiles of a signal's values other than 0
 RIDGE = 3.0
-LONGEST_STEP = 2.0
-
-
-def sigmoid(log_odds: NDArray) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
-
-
-def logit(probability: NDArray) -> Floats:
-    bounded = np.clip(probability, 1e-6, 1 - 1e-6)
-    return np.log(bounded / (1 - bounded))
 
 
 @dataclass(frozen=True)
@@ -75,14 +62,13 @@ class Regression:
 
     def refit(self, share: NDArray, count: NDArray) -> Floats:
         """Fit to `count` trials of each pair, of which `share` succeeded. Returns the log-odds."""
-        for _ in range(self._steps):
-            fitted = sigmoid(self.log_odds())
-            root = self._terms * np.sqrt(count * fitted * (1 - fitted) + 1e-7, dtype=np.float32)
-            slope = self._terms @ (count * (share - fitted)).astype(np.float32)
-            slope = slope - self._ridge * self.weights[self._chosen]
-            step = np.linalg.solve(root @ root.T + np.diag(self._ridge), slope)
-            self.weights[self._chosen] += step / max(1, np.abs(step).max() / LONGEST_STEP)
-            if np.abs(step).max() < 0.05:
-                break
+        self.weights[self._chosen] = logistic.fit(
+            self._terms[:, :, None],
+            share[:, None],
+            ridge=self._ridge,
+            count=count[:, None],
+            start=self.weights[self._chosen],
+            steps=self._steps,
+        )
         self._steps = 1
         return self.log_odds()

@@ -11,7 +11,6 @@ from hearthline.graph import louvain
 from hearthline.graph.groups import same, symmetric
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Window
-from hearthline.households.additive import logit, sigmoid
 from hearthline.households.candidates import Candidates
 from hearthline.households.detection import Floats, Grouping, Hints
 from hearthline.households.facts import MOVED_APART, Facts, Overlap, Profiles
@@ -19,6 +18,7 @@ from hearthline.households.known import KnownHomes
 from hearthline.households.merge import merge_lines
 from hearthline.households.signals import measure
 from hearthline.households.training import TOPICS, Model, Sample, common_sense, train
+from hearthline.logistic import logit, sigmoid
 from hearthline.settings.households import HouseholdSettings
 
 SAMPLE = 40_000  # pairs of each kind to fit to

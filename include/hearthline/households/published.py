@@ -16,9 +16,9 @@ from hearthline.graph.groups import (
 )
 from hearthline.graph.places import shared_nights
 from hearthline.graph.window import Int32s, Window
-from hearthline.households.additive import sigmoid
 from hearthline.households.detection import Grouping
 from hearthline.households.splits import split_groups
+from hearthline.logistic import sigmoid
 from hearthline.settings.households import HouseholdSettings
 
 NO_ANTENNAS = (

@@ -11,10 +11,11 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.households.additive import Basis, Regression, sigmoid
+from hearthline.households.additive import Basis, Regression
 from hearthline.households.detection import Floats
 from hearthline.households.known import SURE
 from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF, USUAL_LOG_ODDS, Topic
+from hearthline.logistic import sigmoid
 
 TOPICS = get_args(Topic)
 ROUNDS, INDIRECT_ROUNDS = 14, 8

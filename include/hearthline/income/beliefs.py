@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.income.network import Floats, Grouping, Network
-from hearthline.income.regression import probabilities
+from hearthline.logistic import probabilities
 
 # Each further piece of evidence counts for less: sums are divided by 1 plus these per piece.
 PER_TIE = 0.2
@@ -77,12 +77,12 @@ class Beliefs:
             self.blocks.append(Block("contacts", ratios, damped=False, expected=1))
 
     def design(self) -> Floats:
-        """The held nodes' features, as (nodes, channels, features)."""
+        """The held nodes' features, as (features, nodes, channels)."""
         damping = self.damping[self.held]
         shape = len(self.network.traits), len(self.held), len(self.prior)
         ties = (self.held_ties @ self.said).reshape(shape) * damping
         rest = [each.values[:, self.held] * (damping if each.damped else 1) for each in self.blocks]
-        return np.concatenate([ties, *rest]).transpose(1, 2, 0)
+        return np.concatenate([ties, *rest])
 
     def weigh(self, weights: NDArray) -> None:
         """Form new beliefs, and keep in `parts` what each kind of evidence adds to the log-odds."""

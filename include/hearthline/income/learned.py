@@ -13,8 +13,8 @@ from hearthline.income.guesses import Guesses
 from hearthline.income.labels import BANDS, Labels
 from hearthline.income.metrics import ranks
 from hearthline.income.network import Floats, Network
-from hearthline.income.regression import fit, probabilities
 from hearthline.income.stack import out_of_fold, stack
+from hearthline.logistic import fit_unscaled, probabilities
 
 LEANS = ("contacts", "places", "own")
 USUAL_SHIFT = 0.3  # between a bank's clients and other people, in the log-odds of a rank
@@ -79,11 +79,11 @@ def predict(network: Network, labels: Labels, draw: NDArray, known: NDArray) -> 
     # The same score is surer where there is more evidence, and so less damping.
     doubt = beliefs.damping - beliefs.damping.mean()
     held = model.held_score
-    terms = np.stack([np.ones_like(held), held, held * doubt[model.trained_on]], axis=2)
+    terms = np.stack([np.ones_like(held), held, held * doubt[model.trained_on]])
     income = labels.income[model.trained_on, None]
 
     def chance(edge: float, shift: float) -> Floats:
-        base, slope, by_doubt = fit(terms, income >= edge).tolist()
+        base, slope, by_doubt = fit_unscaled(terms, income >= edge).tolist()
         return probabilities(base + (beliefs.score + shift) * (slope + by_doubt * doubt))
 
     columns = [chance(edge, shift) for edge in (labels.cut, *labels.bands)]

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from hearthline.graph.threads import thread_count
 from hearthline.income.beliefs import Beliefs
 from hearthline.income.network import Floats, Network
-from hearthline.income.regression import fit
+from hearthline.logistic import fit_unscaled
 
 ROUNDS = 6  # and so hops
 # The fewest folds, and the labels that one fold need not exceed.
@@ -46,15 +46,18 @@ def stack(network: Network, known: NDArray, target: Floats, draw: NDArray) -> St
     final = Beliefs(network, known, target, known[:0])
     answers = target[np.concatenate(held)]
     for remaining in reversed(range(ROUNDS)):
-        design = np.concatenate([trial.design() for trial in trials])
-        weights = final.expected + fit(design, answers, final.offset + design @ final.expected)
+        design = np.concatenate([trial.design() for trial in trials], axis=1)
+        offset = final.offset + np.tensordot(final.expected, design, 1)
+        weights = final.expected + fit_unscaled(design, answers, offset)
         final.weigh(weights)
         if remaining:
             for trial in trials:
                 trial.weigh(weights)
             for beliefs in (final, *trials):
                 beliefs.listen()
-    return Stacked(final, known[np.concatenate(held)], design @ weights + final.offset)
+    return Stacked(
+        final, known[np.concatenate(held)], np.tensordot(weights, design, 1) + final.offset
+    )
 
 
 def out_of_fold(
