@@ -64,7 +64,7 @@ def score_city(name: str, folder: Path) -> list[dict]:
                 "data": f"{name}, {cut_offs}",
                 "bayes": auc(high, p_lower),
                 "learned": auc(high, p_high),
-                "held out": found.figures["auc"],
+                "held out": found.scores[0]["auc"],
                 "calibration": calibration_error(high, p_high),
                 "weak": bool(found.notes),
                 **seconds,

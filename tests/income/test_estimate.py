@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -175,19 +176,26 @@ def test_scores_by_segment(city, found):
 
 
 def test_figures(city, found):
-    figures = json.loads(json.dumps(found.figures, allow_nan=False))
-    assert replace(city, income=city.income * 1024).estimate().figures == figures  # no amounts
-    assert figures["spearman"]["rho"] == pytest.approx(0.5, abs=0.1)
-    assert figures["heat_map"][0][0] > 2 * (figures["heat_map"][0][-1] or 0)
-    assert len(figures["income_by_age"]) == 8
-    assert len(figures["roc"]) == 12
-    for curve in figures["roc"]:
-        assert np.trapezoid(curve["tpr"], curve["fpr"]) == pytest.approx(curve["auc"], abs=0.02)
-    assert max(point["accuracy"] for point in figures["accuracy_by_tau"]) > 0.6
+    points = json.loads(json.dumps(found.figures, allow_nan=False))
+    assert replace(city, income=city.income * 1024).estimate().figures == points  # no amounts
+    table = pd.DataFrame(points)
+    assert not table.duplicated(["figure", "method", "series", "point"]).any()
+    figures = dict(iter(table.groupby("figure")))
+    assert figures["homophily"].set_index("series").value["rho"] == pytest.approx(0.5, abs=0.1)
+    from_poorest = figures["calls_by_income"].query("y == 1").value.fillna(0).tolist()
+    assert from_poorest[0] > 2 * from_poorest[-1]
+    assert figures["income_by_age"].x.nunique() == 8
+    curves = figures["roc"].groupby(["method", "series"])
+    assert len(curves) == 12
+    for _, curve in curves:
+        assert np.trapezoid(curve.y, curve.x) == pytest.approx(curve.value.iloc[0], abs=0.02)
+    assert figures["accuracy_by_tau"].y.max() > 0.6
 
 
 def test_small_groups_are_left_out_of_the_figures():
     found = town(250).estimate()
-    assert found.figures["income_by_age"] == []
-    assert {cell for row in found.figures["heat_map"] for cell in row} == {None}
-    assert all(row["lines"] >= 15 for row in [*found.scores, *found.figures["calibration"]])
+    points = pd.DataFrame(found.figures)
+    assert "income_by_age" not in set(points.figure)
+    assert points.query("figure == 'calls_by_income'").value.isna().tolist() == [True] * 25
+    assert (points.lines.dropna() >= 15).all()
+    assert all(row["lines"] >= 15 for row in found.scores)

@@ -13,8 +13,20 @@ from hearthline.report.page import render
 MARCH = date(2026, 3, 1)
 EMPTY = ReportData(MARCH)
 HOSTILE = "<script>alert(1)</script>"
-CURVE = {"method": "learned", "auc": 0.87, "fpr": [0, 0.2, 1], "tpr": [0, 0.8, 1]}
 SCORE = {"auc": 0.871, "calibration_error": None, "coverage": 0.9}
+
+
+def series(figure, method, name, *points):
+    """Rows of the income figures, from (x, y, value, lines)."""
+    return [
+        {"figure": figure, "method": method, "series": name, "point": number}
+        | dict(zip(("x", "y", "value", "lines"), point, strict=True))
+        for number, point in enumerate(points)
+    ]
+
+
+CURVE = [(0, 0, 0.87, None), (0.2, 0.8, 0.87, None), (1, 1, 0.87, None)]
+CELLS = [(1, 1, 30, None), (2, 1, None, None), (1, 2, 20, None), (2, 2, 40, None)]
 FULL = ReportData(
     month=MARCH,
     files=[FileFacts(name=HOSTILE, feed="cdr", rejected=2, reject_reasons={HOSTILE: 2})],
@@ -45,18 +57,21 @@ FULL = ReportData(
     homes_by_antenna=[{"latitude": 48.1, "longitude": 11.5, "households": 30, "lines": 50}],
     examples=[[{"a": 0, "b": 1, "weight": 0.9, "calls": 4, "nights": 9, "shared_account": True}]],
     household_figures={"method": "learned"},
-    income_figures={
-        "method": "learned",
-        "labelled": 400,
-        "auc": 0.871,
-        "income_by_age": [{"ages": "25-29", "lines": 40, "quartiles": [0.5, 1, 2]}],
-        "heat_map": [[30, None], [20, 40]],
-        "spearman": {"rho": 0.47, "p_value": 0.001},
-        "roc": [CURVE | {"target": "high"}, CURVE | {"target": "band 1"}],
-        "accuracy_by_tau": [{"tau": 0.4, "accuracy": 0.7}],
-        "calibration": [{"lines": 30, "predicted": 0.2, "observed": 0.25}],
-    },
+    income_figures=[
+        *series("labelled", "learned", "", (None, None, None, 400)),
+        *series("income_by_age", "", "lower", (25, 0.5, None, 40)),
+        *series("income_by_age", "", "median", (25, 1, None, 40)),
+        *series("income_by_age", "", "upper", (25, 2, None, 40)),
+        *series("calls_by_income", "", "", *CELLS),
+        *series("homophily", "", "rho", (None, None, 0.47, None)),
+        *series("homophily", "", "p_value", (None, None, 0.001, None)),
+        *series("roc", "learned", "high", *CURVE),
+        *series("roc", "learned", "band 1", *CURVE),
+        *series("accuracy_by_tau", "bayes", "", (0.4, 0.7, None, None)),
+        *series("calibration", "learned", "", (0.2, 0.25, None, 30)),
+    ],
     income_scores=[
+        SCORE | {"scope": "overall", "segment": "all", "lines": 400},
         SCORE | {"scope": "region", "segment": "Bigtown", "lines": 15},
         SCORE | {"scope": "region", "segment": "Hamlet", "lines": 14},
     ],
@@ -75,6 +90,10 @@ def test_the_page_shows_the_month(page):
     pictures = [base64.b64decode(code) for code in re.findall(r'base64,([^"]+)', page)]
     assert len(pictures) == 12
     assert sum(b"AUC 0.87" in picture for picture in pictures) == 2
+
+
+def test_the_order_of_the_income_rows_does_not_matter(page):
+    assert render(replace(FULL, income_figures=FULL.income_figures[::-1])).decode() == page
 
 
 def test_it_is_escaped_and_self_contained(page):

@@ -13,7 +13,7 @@ from hearthline.graph.places import home_antennas
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income import metrics, scores
 from hearthline.income.explain import gather_evidence
-from hearthline.income.figures import Figures, draw_up
+from hearthline.income.figures import Point, figure_points
 from hearthline.income.guesses import Guesses, bayes_guesses
 from hearthline.income.labels import Labels, label
 from hearthline.income.learned import learn
@@ -32,7 +32,7 @@ class Estimate:
     bands: list[float] | None
     scores: list[dict[str, Any]]  # scope, segment, lines, auc, calibration_error, coverage
     thresholds: list[dict[str, float]]  # threshold, accuracy, precision, recall
-    figures: Figures
+    figures: list[Point]
     notes: list[str]
 
 
@@ -66,7 +66,7 @@ def estimate(
         # Clients that the filters drop are judged too, as the lines we predict are not filtered.
         held = model.held if model else np.flatnonzero(labels.high[: len(household)] >= 0)
         held = held[:: len(held) // JUDGED_LINES + 1]
-        drawing = aside.submit(draw_up, window.pairs, labels, judged, settings.method, held)
+        drawing = aside.submit(figure_points, window.pairs, labels, judged, settings.method, held)
 
         doubt = doubt or _too_weak(labels, own, held, settings)
         guesses = silent if doubt else model.guesses if model else bayes

@@ -30,7 +30,7 @@ class ReportData:
     examples: Sequence[Sequence[Row]] = ()
     household_figures: Row = field(default_factory=dict)
     # As `hearthline.income.figures` gives them.
-    income_figures: Row | None = None
+    income_figures: Sequence[Row] = ()
     # scope, segment, lines, auc, calibration_error, coverage
     income_scores: Sequence[Row] = ()
     notes: Sequence[str] = ()

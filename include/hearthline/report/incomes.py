@@ -1,5 +1,7 @@
 """The income papers' figures, on this month's held-out lines."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -8,66 +10,85 @@ from hearthline.report.drawing import HEAT, MUTED, TEAL, Picture, label_some, pi
 from hearthline.report.groups import crowds
 
 
-def pictures(figures: Row | None) -> list[Picture]:
-    if not figures or not figures["labelled"]:
+def overall_auc(scores: Sequence[Row]) -> float | None:
+    return next((row["auc"] for row in scores if row["scope"] == "overall"), None)
+
+
+def pictures(points: Sequence[Row]) -> list[Picture]:
+    """`points` are the rows of `hearthline.income.figures`, in any order."""
+
+    def figure(name: str) -> list[Row]:
+        rows = (row for row in points if row["figure"] == name)
+        return sorted(rows, key=lambda row: (row["method"], row["series"], row["point"]))
+
+    labelled = figure("labelled")
+    if not labelled or not labelled[0]["lines"]:
         return []
+    method, cells, roc = labelled[0]["method"], figure("calls_by_income"), figure("roc")
     homophily = "Calls between the bank's clients; darker is more, and blank is suppressed."
-    if test := figures["spearman"]:
+    if test := {row["series"]: row["value"] for row in figure("homophily")}:
         homophily += f" Spearman's ρ = {test['rho']:.2f}, p ≤ {test['p_value']:.3f}."
-    two = [curve for curve in figures["roc"] if curve["target"] == "high"]
-    five = [c for c in figures["roc"] if c not in two and c["method"] == figures["method"]]
+    two = [row for row in roc if row["series"] == "high"]
+    five = [row for row in roc if row["series"] != "high" and row["method"] == method]
     return [
         picture(
             "Income by age",
             "Median and middle half, as multiples of the median of all ages.",
             _ages,
-            crowds(figures["income_by_age"]),
+            _grouped(crowds(figure("income_by_age")), "series"),
         ),
         picture(
-            "Who calls whom",
-            homophily,
-            _heat_map,
-            figures["heat_map"] if any(map(any, figures["heat_map"])) else None,
+            "Who calls whom", homophily, _heat_map, cells if any(_column(cells, "value")) else None
         ),
         picture(
             "ROC: high against low",
             "Each method on the held-out lines that it can score.",
             _roc,
-            {curve["method"]: curve for curve in two},
+            _grouped(two, "method"),
         ),
         picture(
             "ROC: five bands",
-            f"Each band against the rest, by the {figures['method']} method.",
+            f"Each band against the rest, by the {method} method.",
             _roc,
-            {curve["target"]: curve for curve in five},
+            _grouped(five, "series"),
         ),
         picture(
             "Accuracy against τ",
             "The Bayesian method calls a line high when its score exceeds τ.",
             _accuracy,
-            figures["accuracy_by_tau"],
+            figure("accuracy_by_tau"),
         ),
         picture(
             "Calibration",
             "On the diagonal, p_high means what it says.",
             _calibration,
-            crowds(figures["calibration"]),
+            crowds(figure("calibration")),
         ),
     ]
 
 
-def _ages(axes: Axes, bands: list[Row]) -> None:
-    lower, middle, upper = np.array([band["quartiles"] for band in bands]).T
-    axes.vlines(range(len(bands)), lower, upper, linewidth=9, alpha=0.3)
+def _column(rows: list[Row], name: str) -> list:
+    return [row[name] for row in rows]
+
+
+def _grouped(rows: list[Row], by: str) -> dict[str, list[Row]]:
+    return {name: [row for row in rows if row[by] == name] for name in _column(rows, by)}
+
+
+def _ages(axes: Axes, quartiles: dict[str, list[Row]]) -> None:
+    lower, middle, upper = (_column(quartiles[name], "y") for name in ("lower", "median", "upper"))
+    axes.vlines(range(len(middle)), lower, upper, linewidth=9, alpha=0.3)
     axes.plot(middle, marker="o", markersize=4)
-    label_some(axes, [band["ages"] for band in bands])
+    label_some(axes, [f"{age:.0f}-{age + 4:.0f}" for age in _column(quartiles["median"], "x")])
     axes.set(xlabel="age", ylabel="relative income", ylim=(0, None))
 
 
-def _heat_map(axes: Axes, cells: list[list[int | None]]) -> None:
-    edges = np.arange(len(cells) + 1) + 0.5
-    axes.pcolormesh(edges, edges, np.array(cells, float), cmap=HEAT)
-    ends = [1, len(cells)]
+def _heat_map(axes: Axes, cells: list[Row]) -> None:
+    size = int(max(_column(cells, "x")))
+    edges = np.arange(size + 1) + 0.5
+    calls = np.array(_column(cells, "value"), float).reshape(size, size)
+    axes.pcolormesh(edges, edges, calls, cmap=HEAT)
+    ends = [1, size]
     axes.set(xticks=ends, yticks=ends, xticklabels=["low", "high"], yticklabels=["low", "high"])
     axes.set(xlabel="callee's income", ylabel="caller's income")
 
@@ -77,18 +98,19 @@ def _unit_square(axes: Axes, across: str, up: str) -> None:
     axes.set(xlim=(0, 1), ylim=(0, 1.01), xlabel=across, ylabel=up)
 
 
-def _roc(axes: Axes, curves: dict[str, Row]) -> None:
+def _roc(axes: Axes, curves: dict[str, list[Row]]) -> None:
     _unit_square(axes, "false positive rate", "true positive rate")
     for name, curve in curves.items():
-        axes.plot(curve["fpr"], curve["tpr"], label=f"{name}, AUC {curve['auc']:.2f}")
+        label = f"{name}, AUC {curve[0]['value']:.2f}"
+        axes.plot(_column(curve, "x"), _column(curve, "y"), label=label)
     axes.legend(loc="lower right")
 
 
 def _accuracy(axes: Axes, points: list[Row]) -> None:
-    axes.plot([p["tau"] for p in points], [p["accuracy"] for p in points], color=TEAL)
+    axes.plot(_column(points, "x"), _column(points, "y"), color=TEAL)
     axes.set(xlim=(0, 1), xlabel="τ", ylabel="accuracy")
 
 
 def _calibration(axes: Axes, bins: list[Row]) -> None:
     _unit_square(axes, "predicted share of high incomes", "observed share")
-    axes.plot([b["predicted"] for b in bins], [b["observed"] for b in bins], "o-", markersize=4)
+    axes.plot(_column(bins, "x"), _column(bins, "y"), "o-", markersize=4)

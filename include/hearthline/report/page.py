@@ -59,7 +59,7 @@ def _headlines(data: ReportData) -> dict[str, str]:
         "households": people(households),
         "lines a household": _shown(lines / households if lines >= SMALLEST_GROUP else None, ".2f"),
         "of lines kept their ID": _shown(kept, ".1%"),
-        "income AUC, held out": _shown((data.income_figures or {}).get("auc")),
+        "income AUC, held out": _shown(incomes.overall_auc(data.income_scores)),
     }
 
 
