@@ -43,6 +43,12 @@ def shared_nights(window: Window, a: Int32s, b: Int32s) -> Int32s:
     return np.concatenate(in_chunks(count, len(a)))
 
 
+def count_days(masks: Masks) -> NDArray[np.float32]:
+    """The number of days in each mask."""
+    bits = np.bitwise_count(masks)
+    return (bits[:, 0] + bits[:, 1]).astype(np.float32)
+
+
 @njit(cache=True, inline="always")
 def popcount(word: np.uint64) -> int:
     """The set bits of a word. LLVM turns this idiom into one instruction."""

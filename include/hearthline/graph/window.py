@@ -78,6 +78,7 @@ class Antennas:
     latitude: NDArray[np.float64]
     longitude: NDArray[np.float64]
     stated_site: Int32s | None = None  # a code for the feed's `site`, -1 for none
+    site_names: list[str] | None = None  # the name of each code in `stated_site`
 
 
 @dataclass(frozen=True)

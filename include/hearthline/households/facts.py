@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import group_sizes, in_common, pair_keys, rows_of, same, symmetric
-from hearthline.graph.places import Masks
+from hearthline.graph.places import Masks, count_days
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Floats
 from hearthline.households.stays import (
@@ -21,11 +21,6 @@ TINY = 1e-6
 # Lines plainly live apart below this overlap, given this much evidence. After a move less will
 # do, because their calls and their account still look like one home's.
 APART, MOVED_APART = (0.15, 2.0), (0.3, 1.5)
-
-
-def count_days(masks: Masks) -> Floats:
-    bits = np.bitwise_count(masks)
-    return (bits[:, 0] + bits[:, 1]).astype(np.float32)
 
 
 class Profiles:

@@ -1,0 +1,123 @@
+"""What the lines that use antennas say about them: which are one place, and which are no place.
+
+Nothing here needs positions.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from hearthline.graph.places import count_days
+from hearthline.graph.window import Int32s, Places, Window
+
+# The correlation between two sites' users is about twice the share of nights that spill from one
+# to the other: mostly under this in generated cities, and the cells of one site mostly over.
+SAME_PLACE = 0.09
+NEIGHBOURS = 6  # a site has six in the hexagonal grid that networks are planned on
+SAMPLED_PAIRS = 20_000  # enough to measure a correlation to within 0.01
+PLACEHOLDER_SHARE = 0.02  # of all nights; a smaller odd site may be a hospital or a hotel
+
+
+def find_placeholders(window: Window, site: Int32s) -> NDArray[np.bool_]:
+    """The sites that stand for "unknown", such as `0-0`, given each antenna's site.
+
+    People call those they live with or near. So at a real site, however crowded, the share of
+    nights that a line spends there is correlated with its contacts' share. A placeholder is a
+    busy site whose correlation is surely below the other sites', and under a third of it.
+    """
+    pairs, places, sites = window.pairs, window.places, site.max(initial=-1) + 1
+    seen = np.append(np.diff(places.start) > 0, np.zeros(window.nodes - len(window.lines), bool))
+    rows = np.flatnonzero(seen[pairs.a] & seen[pairs.b])
+    rows = rows[:: 1 + len(rows) // SAMPLED_PAIRS]
+    if not len(rows):
+        return np.zeros(sites, np.bool_)
+    counts = pairs.calls_ab, pairs.calls_ba, pairs.texts_ab, pairs.texts_ba
+    weight = np.log1p(sum(count[rows] for count in counts))
+    weight /= weight.sum()
+    nights = _days_at(places, places.nights, site)
+    one, two = _shares(nights[pairs.a[rows]]), _shares(nights[pairs.b[rows]])
+    share = weight @ (one + two) / 2
+    covariance = weight @ (one * two) - share**2
+    variance = weight @ (one * one + two * two) / 2 - share**2 + 1e-9
+    here = covariance / variance
+    elsewhere = (covariance.sum() - covariance) / (variance.sum() - variance + 1e-9)
+    # The standard error of a correlation, from the pairs that have an end at the site.
+    error = 1 / np.sqrt(1 + np.bincount((one + two).indices, minlength=sites))
+    return (share >= PLACEHOLDER_SHARE) & (here < np.minimum(elsewhere / 3, elsewhere - 3 * error))
+
+
+def join_by_alternation(places: Places, site: Int32s, is_listed: NDArray[np.bool_]) -> Int32s:
+    """Each antenna's site, after joining the sites that the same lines alternate between.
+
+    This is agglomerative clustering by the correlation between two sites' users, and it never
+    joins two listed sites. A renamed cell has the same users under both names, so it is healed.
+    """
+    together = _co_usage(_days_at(places, places.nights, site))
+    everyone = np.arange(len(is_listed), dtype=np.int32)
+    group = everyone
+    while True:
+        listed = np.bincount(group, is_listed, len(group)) > 0
+        members = _membership(group, len(group))
+        a, b, likeness = _correlations(members.T @ together @ members)
+        allowed = (likeness >= SAME_PLACE) & ~(listed[a] & listed[b])
+        best = _closest(a[allowed], b[allowed], likeness[allowed], len(group), 1)[:, 0]
+        mutual = (best >= 0) & (best[best] == everyone)
+        if not mutual.any():
+            return group[site]
+        group = np.where(mutual, np.minimum(everyone, best), everyone)[group]
+
+
+def neighbours(window: Window) -> Int32s:
+    """For each antenna or site of a window, those that share most of its users at night.
+
+    Returns one row of `NEIGHBOURS` for each, the closest first, padded with -1.
+    """
+    each = np.arange(len(window.antennas.name), dtype=np.int32)
+    a, b, likeness = _correlations(_co_usage(_days_at(window.places, window.places.nights, each)))
+    near = likeness > 0
+    return _closest(a[near], b[near], likeness[near], len(each), NEIGHBOURS)
+
+
+def _days_at(places: Places, masks: NDArray[np.uint64], site: Int32s) -> sparse.csr_array:
+    """Lines by sites: the days in `masks`, added up over each site's antennas."""
+    shape = len(places.start) - 1, len(site)
+    days = sparse.csr_array((count_days(masks), places.antenna, places.start), shape=shape)
+    return days @ _membership(site, site.max(initial=-1) + 1)
+
+
+def _membership(group: Int32s, groups: int) -> sparse.csr_array:
+    rows = np.arange(len(group) + 1)
+    return sparse.csr_array((np.ones(len(group), np.float32), group, rows), (len(group), groups))
+
+
+def _shares(counts: sparse.csr_array) -> sparse.csr_array:
+    return sparse.diags_array(1 / (counts.sum(axis=1) + 1e-9)) @ counts
+
+
+def _co_usage(days: sparse.csr_array) -> sparse.csr_array:
+    """How often two days of one line fall on each pair of sites.
+
+    A line weighs as much as its days, not their square. A day is hardly paired with itself,
+    which would make the sites of thinly seen lines look separate.
+    """
+    shares = _shares(days)
+    return days.T @ shares - sparse.diags_array(0.9 * shares.sum(axis=0))
+
+
+def _correlations(together: sparse.csr_array) -> tuple[Int32s, Int32s, NDArray]:
+    """The pairs of sites with a user in common, both ways round, and their correlation."""
+    pairs, mass = together.tocoo(), together.sum(axis=1, dtype=np.float64)
+    share, other = mass / (mass.sum() + 1e-9), pairs.row != pairs.col
+    spread = np.sqrt(together.diagonal() + 1e-9)
+    a, b = pairs.row[other], pairs.col[other]
+    return a, b, (pairs.data[other] - mass[a] * share[b]) / (spread[a] * spread[b])
+
+
+def _closest(a: Int32s, b: Int32s, likeness: NDArray, count: int, most: int) -> Int32s:
+    """For each `a`, the `most` likest `b`, padded with -1. The lower number wins a tie."""
+    order = np.lexsort((b, -likeness, a))
+    a, b = a[order], b[order]
+    rank = np.arange(len(a)) - np.searchsorted(a, a)
+    closest = np.full((count, most), -1, np.int32)
+    closest[a[rank < most], rank[rank < most]] = b[rank < most]
+    return closest
