@@ -18,13 +18,15 @@ import pandas as pd
 from scipy import sparse
 
 from hearthline.feeds.table import read_table
+from hearthline.graph.sites import at_sites, find_sites
 from hearthline.households.detect import Hints, detect
 from hearthline.income.attribute import infer_attribute
 from hearthline.income.bayes import lower_bounds
 from hearthline.income.estimate import estimate
-from hearthline.income.guesses import bayes_guesses
 from hearthline.income.labels import label
+from hearthline.income.line_places import line_places
 from hearthline.income.metrics import auc, calibration_error, mean_auc
+from hearthline.income.predictions import bayes_predictions
 from hearthline.settings.households import HouseholdSettings
 from hearthline.settings.income import IncomeSettings
 from hearthline.simulate import CITIES, write_city
@@ -45,12 +47,13 @@ def score_city(name: str, folder: Path) -> list[dict]:
     household = detect(window, Hints.empty(len(window.lines)), HouseholdSettings()).household
     truth = pd.read_csv(folder / f"truth/{LAST:%Y-%m}.csv", dtype={"line": str}, index_col="line")
     income = truth["income"].reindex(evidence.subscribers["line"].to_pandas()).to_numpy()
+    places = line_places(at_sites(window, find_sites(window)))
     rows = []
     for cut_offs, settings in CUT_OFFS.items():
         began = time.perf_counter()
-        found = estimate(window, clients, household, settings)
+        found = estimate(window, clients, household, places, settings)
         between = time.perf_counter()
-        bayes_guesses(window, label(window, clients, settings), settings)
+        bayes_predictions(window, label(window, clients, settings), settings)
         seconds = {"task s": between - began, "bayes s": time.perf_counter() - between}
         lines = found.lines.to_pandas()
         unbanked = (lines["source"] != "bank").to_numpy()

@@ -8,8 +8,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from hearthline.graph.sites import at_sites, find_sites
 from hearthline.households.detect import Hints, detect
 from hearthline.income.estimate import estimate
+from hearthline.income.line_places import line_places
 from hearthline.income.metrics import auc
 from hearthline.settings.households import HouseholdSettings
 from hearthline.settings.income import IncomeSettings
@@ -23,7 +25,8 @@ def measure(name: str, out: Path) -> dict[str, float | None]:
     window = evidence.window
     truth = pd.read_csv(out / "truth/2026-03.csv", index_col="line").sort_index()
     found = detect(window, Hints.empty(len(truth)), HouseholdSettings(method="ties")).household
-    incomes = estimate(window, evidence.clients, found, IncomeSettings(method="bayes"))
+    places = line_places(at_sites(window, find_sites(window)))
+    incomes = estimate(window, evidence.clients, found, places, IncomeSettings(method="bayes"))
     p_lower = incomes.lines["p_lower"].to_numpy()
     judged = ~truth["banked"] & ~np.isnan(p_lower)
     calls = pd.read_csv(out / "inbox/2026-03/cdr.csv").query("caller != callee")

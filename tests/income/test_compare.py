@@ -5,13 +5,13 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from hearthline.errors import Refusal
-from hearthline.income.compare import CLASSIFIERS, compare
+from hearthline.income.papers.compare import CLASSIFIERS, compare
 from hearthline.settings.income import IncomeSettings
 from tests.income.towns import town
 
 
 def table_of(city):
-    return compare(city.window, city.clients, city.household, IncomeSettings(), lambda _: None)
+    return compare(*city.inputs, IncomeSettings(), lambda _: None)
 
 
 def test_both_tables(monkeypatch):

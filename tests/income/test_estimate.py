@@ -1,15 +1,19 @@
 import json
 from dataclasses import replace
+from itertools import chain, permutations
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from threadpoolctl import threadpool_limits
 
-from hearthline.income import metrics, stack
+from hearthline.income import metrics, stacking
 from hearthline.income.estimate import estimate
 from hearthline.income.labels import label
 from hearthline.income.learned import draws
+from hearthline.income.line_places import LinePlaces, line_places
+from hearthline.income.published_rows import household_income
 from hearthline.settings.income import IncomeSettings
 from tests.income.towns import clients_of, town, window_of
 
@@ -60,6 +64,32 @@ def test_a_household_takes_its_best_off_member(city, found):
     households, columns = found.households.to_pandas(), ["category", "band", "p_high", "source"]
     assert households[columns].equals(best[columns].reset_index(drop=True))
     assert households.high_lines.tolist() == lines.groupby("home").high.sum().tolist()
+
+
+def test_the_best_off_member_is_found_in_published_rows_in_any_order():
+    columns = ["category", "band", "p_high", "source"]
+    rising = [
+        (None, None, None, "none"),
+        ("low", 1, 0.0, "inferred"),
+        ("low", 1, 0.0, "bank"),
+        ("low", 1, 0.4, "inferred"),
+        ("low", 3, 0.1, "inferred"),
+        ("high", 3, 0.6, "inferred"),
+        ("high", 3, 1.0, "bank"),
+        ("high", 4, 0.55, "inferred"),
+    ]
+    pairs = list(permutations(rising, 2))
+    members = pa.Table.from_pylist([dict(zip(columns, row, strict=True)) for row in chain(*pairs)])
+    found = household_income(members, np.arange(len(members)) // 2).to_pylist()
+    for pair, row in zip(pairs, found, strict=True):
+        assert row.pop("high_lines") == sum(member[0] == "high" for member in pair)
+        assert tuple(row.values()) == max(pair, key=rising.index)
+
+
+def test_places_survive_being_stored(city):
+    table = line_places(city.window).to_table()
+    assert LinePlaces.from_table(table).to_table().to_pandas().equals(table.to_pandas())
+    assert table.slice(2999).to_pylist()[0]["home_site"] == -1
 
 
 def test_thresholds_trade_precision_for_recall(city, found):
@@ -128,8 +158,8 @@ def test_probabilities_hold_for_others_when_clients_are_richer():
 
 
 def test_a_large_month_is_trained_and_judged_on_samples(city, found, monkeypatch):
-    monkeypatch.setattr(stack, "ENOUGH_LABELS", 300)
-    monkeypatch.setattr(stack, "CHEAP_NODES", 0)
+    monkeypatch.setattr(stacking, "ENOUGH_LABELS", 300)
+    monkeypatch.setattr(stacking, "CHEAP_NODES", 0)
     sampled = city.estimate()
     assert 250 < sampled.scores[0]["lines"] < 450
     assert sampled.lines["source"] == found.lines["source"]
@@ -160,7 +190,10 @@ def test_a_cut_in_another_unit_is_noticed():
 @pytest.mark.parametrize("incomes", [[0] * 100, [500] * 100, range(100)])
 def test_a_month_without_calls_still_publishes_the_bank_s_word(incomes, min_calls):
     clients, alone = clients_of(range(100), incomes), np.arange(120, dtype=np.int32)
-    found = estimate(window_of([], 120), clients, alone, IncomeSettings(min_calls=min_calls))
+    window = window_of([], 120)
+    found = estimate(
+        window, clients, alone, line_places(window), IncomeSettings(min_calls=min_calls)
+    )
     assert found.lines["source"].to_pylist() == ["bank"] * 100 + ["none"] * 20
     assert found.cut not in set(incomes)
 

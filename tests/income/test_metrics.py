@@ -12,12 +12,20 @@ def test_scores_match_scikit_learn():
     random = np.random.default_rng(0)
     truth = random.random(500) < 0.3
     score = random.normal(truth, 1).round()
-    rates = metrics.decisions(truth, score > 0)
     assert metrics.auc(truth, score) == pytest.approx(reference.roc_auc_score(truth, score))
-    assert rates["accuracy"] == pytest.approx(reference.accuracy_score(truth, score > 0))
-    assert metrics.f_score(rates["precision"], rates["recall"], 4) == pytest.approx(
-        reference.fbeta_score(truth, score > 0, beta=4)
-    )
+    assert metrics.auc(truth[truth], score[truth]) is None
+    thresholds = [-9, 0, 0.5, 9]
+    for threshold, rates in zip(
+        thresholds, metrics.rates_above(truth, score, thresholds).T, strict=True
+    ):
+        chosen = score > threshold
+        assert rates.tolist() == pytest.approx(
+            [
+                reference.accuracy_score(truth, chosen),
+                reference.precision_score(truth, chosen, zero_division=0),
+                reference.recall_score(truth, chosen),
+            ]
+        )
 
 
 def test_calibration_error_weighs_tenths_by_their_size():

@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from hearthline.income import rings
+from hearthline.income.papers import rings
 from tests.income.towns import pairs_of
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from hearthline.graph.window import NO_DATE, Antennas, Clients, Lines, Pairs, Places, Window
 from hearthline.income.estimate import estimate
+from hearthline.income.line_places import line_places
 from hearthline.settings.income import IncomeSettings
 
 ANTENNAS = 16
@@ -61,8 +62,14 @@ class Town:
     def clients(self):
         return clients_of(np.flatnonzero(self.banked), self.income[self.banked])
 
+    @property
+    def inputs(self):
+        """The window has lost its places and antennas, which the model must not read."""
+        window = replace(self.window, places=None, antennas=None)
+        return window, self.clients, self.household, line_places(self.window)
+
     def estimate(self, **settings):
-        return estimate(self.window, self.clients, self.household, IncomeSettings(**settings))
+        return estimate(*self.inputs, IncomeSettings(**settings))
 
     def with_income(self, line, amount):
         income = self.income.copy()

@@ -13,7 +13,7 @@ from hearthline.graph.window import Int32s
 from hearthline.income import metrics
 from hearthline.income.homophily import assortativity
 from hearthline.income.network import Floats, Network, at_ends, standardised
-from hearthline.income.stack import out_of_fold, stack
+from hearthline.income.stacking import out_of_fold, stack
 from hearthline.settings.income import IncomeSettings
 
 MOST_CLASSES = 1000

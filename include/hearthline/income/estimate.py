@@ -9,15 +9,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hearthline.findings import SMALLEST_GROUP
-from hearthline.graph.places import home_antennas
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income import metrics, scores
 from hearthline.income.explain import gather_evidence
 from hearthline.income.figures import Point, figure_points
-from hearthline.income.guesses import Guesses, bayes_guesses
 from hearthline.income.labels import Labels, label
 from hearthline.income.learned import learn
-from hearthline.income.tables import publish
+from hearthline.income.line_places import LinePlaces
+from hearthline.income.predictions import Predictions, bayes_predictions
+from hearthline.income.published_rows import publish
 from hearthline.settings.income import IncomeSettings
 
 JUDGED_LINES = 50_000
@@ -40,21 +40,21 @@ def estimate(
     window: Window,
     clients: Clients,
     household: Int32s,
+    places: LinePlaces,
     settings: IncomeSettings,
     frugal: bool = False,
 ) -> Estimate:
     """`household` gives each subscriber's household, as codes from 0 with no gaps.
 
-    `frugal` saves memory at the cost of time.
+    The window's own places and antennas are not read. `frugal` saves memory at the cost of time.
     """
     labels = label(window, clients, settings)
-    home = home_antennas(window)
     doubt = _too_few(labels, len(household), settings)
     with ThreadPoolExecutor(1) as aside:
-        counting = aside.submit(bayes_guesses, window, labels, settings)
+        counting = aside.submit(bayes_predictions, window, labels, settings)
         learning = settings.method == "learned" and not doubt
         model = (
-            learn(window, labels, household, home, settings.hide_clients, frugal)
+            learn(window, labels, household, places, settings.hide_clients, frugal)
             if learning
             else None
         )
@@ -69,10 +69,12 @@ def estimate(
         drawing = aside.submit(figure_points, window.pairs, labels, judged, settings.method, held)
 
         doubt = doubt or _too_weak(labels, own, held, settings)
-        guesses = silent if doubt else model.guesses if model else bayes
-        lines, households = publish(labels, guesses, bayes, household, settings)
+        predictions = silent if doubt else model.predictions if model else bayes
+        lines, households = publish(labels, predictions, bayes, household, settings)
         leans = model.leans if model else {}
-        evidence = gather_evidence(window, labels, household, home, leans, settings.hide_clients)
+        evidence = gather_evidence(
+            window, labels, household, places.home_site, leans, settings.hide_clients
+        )
 
     # A quantile of a handful of amounts comes too close to telling them.
     earned = clients.income[clients.income > 0]
@@ -83,7 +85,7 @@ def estimate(
         evidence=evidence,
         cut=settings.cut if telling else labels.cut,
         bands=settings.bands if telling else labels.bands.tolist(),
-        scores=scores.by_segment(labels, own, held, scores.regions(window.antennas, home[held])),
+        scores=scores.by_segment(labels, own, held, scores.regions(places, held)),
         thresholds=scores.by_threshold(labels, own, held),
         figures=drawing.result(),
         notes=[doubt] if doubt and len(clients.income) else [],
@@ -106,10 +108,10 @@ def _too_few(labels: Labels, lines: int, settings: IncomeSettings) -> str | None
 
 
 def _too_weak(
-    labels: Labels, guesses: Guesses, held: NDArray, settings: IncomeSettings
+    labels: Labels, predictions: Predictions, held: NDArray, settings: IncomeSettings
 ) -> str | None:
-    lines = held[guesses.reached[held]]
-    area = metrics.auc(labels.high[lines] == 1, guesses.score[lines])
+    lines = held[predictions.reached[held]]
+    area = metrics.auc(labels.high[lines] == 1, predictions.score[lines])
     if metrics.beats_chance(area, np.bincount(labels.high[lines]), settings.min_auc):
         return None
     if area is None or len(lines) < SMALLEST_GROUP:

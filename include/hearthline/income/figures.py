@@ -22,9 +22,9 @@ from numpy.typing import NDArray
 from hearthline.findings import SMALLEST_GROUP
 from hearthline.graph.window import Pairs
 from hearthline.income import metrics
-from hearthline.income.guesses import Guesses
 from hearthline.income.homophily import spearman
 from hearthline.income.labels import BANDS, Labels
+from hearthline.income.predictions import Predictions
 from hearthline.income.scores import THRESHOLDS, age_bands
 
 QUARTILES = {"lower": 25, "median": 50, "upper": 75}
@@ -44,17 +44,17 @@ class Point(TypedDict):
 
 
 def figure_points(
-    pairs: Pairs, labels: Labels, guesses: dict[str, Guesses], method: str, held: NDArray
+    pairs: Pairs, labels: Labels, predictions: dict[str, Predictions], method: str, held: NDArray
 ) -> list[Point]:
-    """`guesses` are by method, and `held` lists the bank's subscribers to judge them on."""
+    """`predictions` are by method, and `held` lists the bank's subscribers to judge them on."""
     links = _labelled_links(pairs, labels.usable)
     return [
         *_series("labelled", method, lines=[labels.usable.sum()]),
         *_income_by_age(labels),
         *(_who_calls_whom(labels, *links) if _is_crowd(links[0]) else ()),
-        *(point for name in guesses for point in _roc(name, guesses[name], labels, held)),
-        *_accuracy_by_tau(guesses["bayes"], labels, held),
-        *_calibration(method, guesses[method], labels, held),
+        *(point for name in predictions for point in _roc(name, predictions[name], labels, held)),
+        *_accuracy_by_tau(predictions["bayes"], labels, held),
+        *_calibration(method, predictions[method], labels, held),
     ]
 
 
@@ -125,10 +125,10 @@ def _who_calls_whom(
         yield from _series("homophily", series="p_value", value=[test["p_value"]])
 
 
-def _roc(method: str, guesses: Guesses, labels: Labels, held: NDArray) -> Iterator[Point]:
-    lines = held[guesses.reached[held]]
-    targets = {"high": (labels.high[lines] == 1, guesses.score[lines])} | {
-        f"band {band + 1}": (labels.band[lines] == band, guesses.bands[lines, band])
+def _roc(method: str, predictions: Predictions, labels: Labels, held: NDArray) -> Iterator[Point]:
+    lines = held[predictions.reached[held]]
+    targets = {"high": (labels.high[lines] == 1, predictions.score[lines])} | {
+        f"band {band + 1}": (labels.band[lines] == band, predictions.bands[lines, band])
         for band in range(BANDS)
     }
     for target, (truth, score) in targets.items():
@@ -147,17 +147,22 @@ def _reaching(scores: NDArray, bars: NDArray) -> NDArray:
     return (1 - np.searchsorted(np.sort(scores), bars) / len(scores)).round(4)
 
 
-def _accuracy_by_tau(bayes: Guesses, labels: Labels, held: NDArray) -> list[Point]:
+def _accuracy_by_tau(bayes: Predictions, labels: Labels, held: NDArray) -> list[Point]:
     lines = held[bayes.reached[held]]
     if len(lines) < SMALLEST_GROUP:
         return []
-    high, score = labels.high[lines] == 1, bayes.score[lines]
-    accuracy = [np.mean((score > tau) == high) for tau in THRESHOLDS]
+    accuracy = metrics.rates_above(labels.high[lines] == 1, bayes.score[lines], THRESHOLDS)[0]
     return _series("accuracy_by_tau", "bayes", x=THRESHOLDS, y=accuracy)
 
 
-def _calibration(method: str, guesses: Guesses, labels: Labels, held: NDArray) -> list[Point]:
-    lines = held[guesses.reached[held]]
-    sizes, predicted, observed = metrics.calibration(labels.high[lines] == 1, guesses.p_high[lines])
+def _calibration(
+    method: str, predictions: Predictions, labels: Labels, held: NDArray
+) -> list[Point]:
+    lines = held[predictions.reached[held]]
+    if len(lines) < SMALLEST_GROUP:
+        return []
+    sizes, predicted, observed = metrics.calibration(
+        labels.high[lines] == 1, predictions.p_high[lines]
+    )
     shown = sizes >= SMALLEST_GROUP
     return _series("calibration", method, x=predicted[shown], y=observed[shown], lines=sizes[shown])

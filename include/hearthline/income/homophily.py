@@ -4,8 +4,8 @@ from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-
-from hearthline.income.metrics import ranks
+from scipy import stats
+from sklearn.metrics import cohen_kappa_score
 
 PERMUTATIONS = 999
 TESTED_LINKS = 3000
@@ -13,9 +13,7 @@ TESTED_LINKS = 3000
 
 class Spearman(TypedDict):
     rho: float  # between callers' and callees' incomes
-    p_value: float  # one-sided; never below 1 / (permutations + 1)
-    permutations: int
-    links: int
+    p_value: float  # one-sided; never below 1 / (PERMUTATIONS + 1)
 
 
 def spearman(value: NDArray, caller: NDArray, callee: NDArray) -> Spearman | None:
@@ -29,28 +27,29 @@ def spearman(value: NDArray, caller: NDArray, callee: NDArray) -> Spearman | Non
         return None
     step = -(-len(x) // TESTED_LINKS)
     nodes, ends = np.unique([caller[::step], callee[::step]], return_inverse=True)
-    rank = ranks(value[nodes])
-    observed = _correlation(*rank[ends])
-    random = np.random.default_rng(0)
-    as_large = sum(
-        _correlation(*random.permutation(rank)[ends]) >= observed for _ in range(PERMUTATIONS)
+
+    def correlation(ranks: NDArray, axis: int) -> NDArray:
+        """Pearson's, for each of a batch of shuffles. It is 0 where an end never varies."""
+        x, y = (ranks.take(end, axis) for end in ends)
+        x, y = x - x.mean(axis, keepdims=True), y - y.mean(axis, keepdims=True)
+        return np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)).clip(1e-9)
+
+    test = stats.permutation_test(
+        [stats.rankdata(value[nodes])],
+        correlation,
+        permutation_type="pairings",
+        n_resamples=PERMUTATIONS,
+        batch=20,
+        alternative="greater",
+        rng=0,
     )
-    return Spearman(
-        rho=_correlation(ranks(x), ranks(y)),
-        p_value=(1 + as_large) / (1 + PERMUTATIONS),
-        permutations=PERMUTATIONS,
-        links=len(x),
-    )
+    return Spearman(rho=float(stats.spearmanr(x, y).statistic), p_value=float(test.pvalue))
 
 
 def assortativity(a: NDArray, b: NDArray) -> float | None:
-    """How far links join equal classes: 0 as often as chance would, 1 always."""
-    if not len(a):
-        return None
-    chance = ((np.bincount(np.r_[a, b]) / (2 * len(a))) ** 2).sum()
-    return float(((a == b).mean() - chance) / (1 - chance)) if chance < 1 else None
+    """How far links join equal classes: 0 as often as chance would, 1 always.
 
-
-def _correlation(x: NDArray, y: NDArray) -> float:
-    x, y = x - x.sum() / len(x), y - y.sum() / len(y)
-    return float((x * y).sum() / (np.sqrt((x * x).sum() * (y * y).sum()) or 1))
+    Newman's coefficient is Cohen's kappa between the two ends, with each link taken both ways.
+    """
+    ends = np.r_[a, b]
+    return float(cohen_kappa_score(ends, np.r_[b, a])) if len(a) and np.ptp(ends) else None

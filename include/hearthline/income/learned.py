@@ -6,14 +6,15 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from hearthline.graph.window import Int32s, Window
-from hearthline.income.describe import describe, hashed
-from hearthline.income.guesses import Guesses
+from hearthline.income.features import build_network, hashed
 from hearthline.income.labels import BANDS, Labels
-from hearthline.income.metrics import ranks
+from hearthline.income.line_places import LinePlaces
 from hearthline.income.network import Floats, Network
-from hearthline.income.stack import out_of_fold, stack
+from hearthline.income.predictions import Predictions
+from hearthline.income.stacking import out_of_fold, stack
 from hearthline.logistic import fit_unscaled, probabilities
 
 LEANS = ("contacts", "places", "own")
@@ -25,8 +26,8 @@ P_HIGH, P_BANDS, P_AS_CLIENT, FIRST_LEAN = 0, slice(1, BANDS), BANDS, BANDS + 1
 
 @dataclass(frozen=True)
 class Learned:
-    guesses: Guesses  # to publish
-    as_clients: Guesses  # to judge on clients: without the shift from clients to other people
+    predictions: Predictions  # to publish
+    as_clients: Predictions  # to judge on clients: without the shift from clients to other people
     held: NDArray[np.intp]  # the clients to judge on
     leans: dict[str, Floats]  # what each of `LEANS` adds to the log-odds, beyond a usual client's
 
@@ -35,13 +36,13 @@ def learn(
     window: Window,
     labels: Labels,
     household: Int32s,
-    home: Int32s,
+    places: LinePlaces,
     hide_clients: bool,
     frugal: bool,
 ) -> Learned:
     """Hiding clients gives every subscriber the estimate made without its fold, client or not."""
     lines = len(household)
-    network, draw = describe(window, household, home), draws(window, labels, household)
+    network, draw = build_network(window, household, places), draws(window, labels, household)
     rows, held = out_of_fold(
         partial(predict, network, labels, draw),
         np.flatnonzero(labels.usable),
@@ -57,8 +58,8 @@ def learn(
     # An estimate is never certain, so it never looks like the bank's word.
     p_high, as_client = columns[[P_HIGH, P_AS_CLIENT]].astype(np.float64).clip(1e-4, 1 - 1e-4)
     return Learned(
-        guesses=Guesses(reached, p_high, p_high, bands),
-        as_clients=Guesses(reached, as_client, as_client, bands),
+        predictions=Predictions(reached, p_high, p_high, bands),
+        as_clients=Predictions(reached, as_client, as_client, bands),
         held=held,
         leans=dict(zip(LEANS, columns[FIRST_LEAN:], strict=True)),
     )
@@ -69,7 +70,7 @@ def predict(network: Network, labels: Labels, draw: NDArray, known: NDArray) -> 
     each band above the first, the first again as if it were a client, and each of `LEANS`.
     """
     # Ranks make the model indifferent to the currency and to the tail of the amounts.
-    share = (ranks(labels.income[known]) - 0.5) / len(known)
+    share = (rankdata(labels.income[known]) - 0.5) / len(known)
     model = stack(network, known, share.astype(np.float32)[:, None], draw)
     beliefs = model.beliefs
 

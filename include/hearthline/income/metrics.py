@@ -1,21 +1,14 @@
-"""How good scores are. Written on NumPy, because importing scikit-learn's takes a second."""
+"""How good scores are: scikit-learn's and SciPy's measures, safe on groups with one class."""
 
 import numpy as np
 from numpy.typing import NDArray
-
-
-def ranks(values: NDArray) -> NDArray[np.float64]:
-    """From 1 upwards; equal values share their mean rank."""
-    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[position]
+from scipy.stats import binned_statistic
+from sklearn.metrics import confusion_matrix_at_thresholds, roc_auc_score
 
 
 def auc(truth: NDArray[np.bool_], score: NDArray) -> float | None:
     """The area under the ROC curve, or None unless both outcomes occur."""
-    yes, no = int(truth.sum()), int((~truth).sum())
-    if not yes or not no:
-        return None
-    return float((ranks(score)[truth].sum() - yes * (yes + 1) / 2) / (yes * no))
+    return float(roc_auc_score(truth, score)) if 0 < truth.sum() < len(truth) else None
 
 
 def mean_auc(classes: NDArray, scores: NDArray) -> float | None:
@@ -39,11 +32,9 @@ def beats_chance(area: float | None, sizes: NDArray, least: float) -> bool:
 
 def calibration(truth: NDArray[np.bool_], p: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """For each tenth of [0, 1] that holds a `p`: its size, mean `p` and share that is true."""
-    tenth = np.minimum((p * 10).astype(int), 9)
-    sizes = np.bincount(tenth)
-    used = sizes > 0
-    predicted, observed = (np.bincount(tenth, each)[used] / sizes[used] for each in (p, truth))
-    return sizes[used], predicted, observed
+    sums = binned_statistic(p, [np.ones(len(p)), p, truth], "sum", bins=10, range=(0, 1)).statistic
+    sizes, predicted, observed = sums[:, sums[0] > 0]
+    return sizes.astype(int), predicted / sizes, observed / sizes
 
 
 def calibration_error(truth: NDArray[np.bool_], p: NDArray) -> float:
@@ -51,16 +42,15 @@ def calibration_error(truth: NDArray[np.bool_], p: NDArray) -> float:
     return float(np.average(np.abs(predicted - observed), weights=sizes))
 
 
-def decisions(truth: NDArray[np.bool_], chosen: NDArray[np.bool_]) -> dict[str, float]:
-    """Accuracy, precision and recall. A share of nothing is 0."""
-    hits = int((truth & chosen).sum())
-    return {
-        "accuracy": int((truth == chosen).sum()) / max(len(truth), 1),
-        "precision": hits / max(int(chosen.sum()), 1),
-        "recall": hits / max(int(truth.sum()), 1),
-    }
+def rates_above(truth: NDArray[np.bool_], score: NDArray, thresholds: list[float]) -> NDArray:
+    """Rows of accuracy, precision and recall, of choosing the scores above each threshold.
 
-
-def f_score(precision: float, recall: float, beta: float) -> float:
-    """Recall counts `beta` times as much as precision."""
-    return (1 + beta**2) * precision * recall / (beta**2 * precision + recall) if recall else 0.0
+    A share of nothing is 0.
+    """
+    _, false, _, true, falling = confusion_matrix_at_thresholds(truth, score, pos_label=True)
+    above = np.searchsorted(-falling, np.negative(thresholds))
+    false, true = np.r_[0, false][above], np.r_[0, true][above]
+    right = true + (~truth).sum() - false
+    return np.array(
+        [right / len(truth), true / np.maximum(true + false, 1), true / max(truth.sum(), 1)]
+    )

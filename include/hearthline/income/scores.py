@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.findings import SMALLEST_GROUP
-from hearthline.graph.window import Antennas
 from hearthline.income import metrics
-from hearthline.income.guesses import Guesses
 from hearthline.income.labels import Labels
+from hearthline.income.line_places import LinePlaces
+from hearthline.income.predictions import Predictions
 
 THRESHOLDS = [step / 20 for step in range(1, 20)]
 REGIONS = (
@@ -28,9 +28,9 @@ def age_bands(age: NDArray) -> dict[str, NDArray]:
     }
 
 
-def regions(antennas: Antennas, home: NDArray) -> dict[str, NDArray]:
-    """The positions in `home` of each region: thirds of the homes by latitude and by longitude."""
-    where = np.c_[np.r_[antennas.latitude, np.nan], np.r_[antennas.longitude, np.nan]][home]
+def regions(places: LinePlaces, lines: NDArray) -> dict[str, NDArray]:
+    """The positions in `lines` of each region: thirds of the homes by latitude and by longitude."""
+    where = np.c_[places.latitude[lines], places.longitude[lines]]
     placed = ~np.isnan(where).any(axis=1)
     groups = {"unknown": np.flatnonzero(~placed)}
     if placed.any():
@@ -42,7 +42,7 @@ def regions(antennas: Antennas, home: NDArray) -> dict[str, NDArray]:
 
 
 def by_segment(
-    labels: Labels, guesses: Guesses, held: NDArray, region: dict[str, NDArray]
+    labels: Labels, predictions: Predictions, held: NDArray, region: dict[str, NDArray]
 ) -> list[dict[str, Any]]:
     """AUC and calibration are of the lines that have an estimate; coverage is their share."""
     scopes = {
@@ -51,30 +51,31 @@ def by_segment(
         "region": region,
     }
     return [
-        {"scope": scope, "segment": segment, **_score(labels, guesses, held[rows])}
+        {"scope": scope, "segment": segment, **_score(labels, predictions, held[rows])}
         for scope, segments in scopes.items()
         for segment, rows in segments.items()
         if len(rows) >= SMALLEST_GROUP
     ]
 
 
-def by_threshold(labels: Labels, guesses: Guesses, held: NDArray) -> list[dict[str, float]]:
-    lines = held[guesses.reached[held]]
-    high, score = labels.high[lines] == 1, guesses.score[lines]
+def by_threshold(labels: Labels, predictions: Predictions, held: NDArray) -> list[dict[str, float]]:
+    lines = held[predictions.reached[held]]
+    if len(lines) < SMALLEST_GROUP:
+        return []
+    rates = metrics.rates_above(labels.high[lines] == 1, predictions.score[lines], THRESHOLDS)
     return [
-        {"threshold": threshold, **metrics.decisions(high, score > threshold)}
-        for threshold in THRESHOLDS
-        if len(lines) >= SMALLEST_GROUP
+        {"threshold": threshold, "accuracy": accuracy, "precision": precision, "recall": recall}
+        for threshold, accuracy, precision, recall in zip(THRESHOLDS, *rates.tolist(), strict=True)
     ]
 
 
-def _score(labels: Labels, guesses: Guesses, group: NDArray) -> dict[str, Any]:
-    lines = group[guesses.reached[group]]
+def _score(labels: Labels, predictions: Predictions, group: NDArray) -> dict[str, Any]:
+    lines = group[predictions.reached[group]]
     high, enough = labels.high[lines] == 1, len(lines) >= SMALLEST_GROUP
     return {
         "lines": len(group),
-        "auc": metrics.auc(high, guesses.score[lines]) if enough else None,
-        "calibration_error": metrics.calibration_error(high, guesses.p_high[lines])
+        "auc": metrics.auc(high, predictions.score[lines]) if enough else None,
+        "calibration_error": metrics.calibration_error(high, predictions.p_high[lines])
         if enough
         else None,
         "coverage": len(lines) / len(group),

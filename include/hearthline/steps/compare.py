@@ -5,7 +5,9 @@ from datetime import date
 from typing import Any
 
 from hearthline.graph.groups import dense_codes
-from hearthline.income import compare as papers
+from hearthline.graph.sites import at_sites, find_sites
+from hearthline.income.line_places import line_places
+from hearthline.income.papers import compare as papers
 from hearthline.settings import Settings
 from hearthline.steps.published import published_evidence
 from hearthline.warehouse import builds
@@ -21,7 +23,10 @@ def compare(
             household = dense_codes(
                 work.read("grouping", build.id, "household")["household"].to_numpy()
             )
-    rows = papers.compare(evidence.window, evidence.clients, household, settings.income, progress)
+    places = line_places(at_sites(evidence.window, find_sites(evidence.window)))
+    rows = papers.compare(
+        evidence.window, evidence.clients, household, places, settings.income, progress
+    )
     with connect(settings) as pg:
         builds.add_figures(pg, build.id, comparison=rows)
     return rows

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from hearthline.graph.sites import at_sites, find_sites
 from hearthline.income.estimate import estimate
+from hearthline.income.line_places import line_places
 from hearthline.settings import Settings
 from hearthline.steps.evidence import evidence_of, release
 from hearthline.steps.task import computing
@@ -17,7 +19,10 @@ def infer_income(settings: Settings, build: int) -> None:
         members = task.work.read("members", build, "key", "line", "household_id")
         household = task.work.read("grouping", build, "household")["household"].to_numpy()
         frugal = settings.memory_gb < ROOMY_GB
-        found = estimate(evidence.window, evidence.clients, household, settings.income, frugal)
+        places = line_places(at_sites(evidence.window, find_sites(evidence.window)))
+        found = estimate(
+            evidence.window, evidence.clients, household, places, settings.income, frugal
+        )
         release()
         one_member = np.empty(len(found.households), np.int64)
         one_member[household] = np.arange(len(household))

@@ -5,8 +5,10 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from hearthline.graph.sites import at_sites, find_sites
 from hearthline.households.detect import Hints, detect
 from hearthline.income.estimate import estimate
+from hearthline.income.line_places import line_places
 from hearthline.settings.households import HouseholdSettings
 from hearthline.settings.income import IncomeSettings
 from hearthline.simulate import CITIES, write_city
@@ -20,4 +22,5 @@ if __name__ == "__main__":
     window = evidence.window
     for settings in (HouseholdSettings(method="ties"), HouseholdSettings()):
         found = detect(window, Hints.empty(len(window.lines)), settings)
-    estimate(window, evidence.clients, found.household, IncomeSettings())
+    places = line_places(at_sites(window, find_sites(window)))
+    estimate(window, evidence.clients, found.household, places, IncomeSettings())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from hearthline.graph.threads import thread_count
-from hearthline.income.beliefs import Beliefs
+from hearthline.income.label_propagation import Beliefs
 from hearthline.income.network import Floats, Network
 from hearthline.logistic import fit_unscaled
 

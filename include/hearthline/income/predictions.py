@@ -12,7 +12,7 @@ from hearthline.settings.income import IncomeSettings
 
 
 @dataclass(frozen=True)
-class Guesses:
+class Predictions:
     """One entry per subscriber. None depends on that subscriber's own label."""
 
     reached: NDArray[np.bool_]  # there is evidence; elsewhere the rest is the prior
@@ -21,14 +21,14 @@ class Guesses:
     bands: NDArray[np.floating]  # a score for each band
 
 
-def bayes_guesses(window: Window, labels: Labels, settings: IncomeSettings) -> Guesses:
+def bayes_predictions(window: Window, labels: Labels, settings: IncomeSettings) -> Predictions:
     # A class is a band and a category, so that one pass over the pairs counts both.
     classes = np.where(labels.usable, labels.band * 2 + labels.high, -1)
     counts = tally(window.pairs, classes, BANDS * 2, settings)[: len(window.lines)]
     counts = counts.reshape(-1, BANDS, 2)
     by_band = counts[:, :, 0] + counts[:, :, 1]
     total, high = np.einsum("nb->n", by_band), np.einsum("nb->n", counts[:, :, 1])
-    return Guesses(
+    return Predictions(
         reached=total > 0,
         score=lower_bounds(high, total, 2, settings.percentile),
         p_high=(high + 1) / (total + 2),

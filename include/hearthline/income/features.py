@@ -6,29 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import group_sizes, pair_keys, same
-from hearthline.graph.places import day_antennas, usual_antennas
-from hearthline.graph.window import NO_DATE, Antennas, Int32s, Window
+from hearthline.graph.window import NO_DATE, Int32s, Window
+from hearthline.income.line_places import LinePlaces
 from hearthline.income.network import Floats, Grouping, Network, at_ends, standardised
 
 FAMILY_ACCOUNT = 8  # lines at most; a larger account is an employer's
-DISTRICT = 8  # antennas, roughly
+DISTRICT = 8  # sites, roughly
 
 
-def describe(window: Window, household: Int32s, home: Int32s) -> Network:
-    """`household` and `home`, the home antenna, are codes for each subscriber."""
+def build_network(window: Window, household: Int32s, places: LinePlaces) -> Network:
+    """`household` is a code for each subscriber."""
 
     def grouping(codes: NDArray, doubt: float) -> Grouping:
         beyond = (0, window.nodes - len(codes))
         return Grouping(np.pad(codes.astype(np.int32), beyond, constant_values=-1), doubt)
 
-    places, lines = window.places, window.lines
+    lines = window.lines
     housemates = grouping(household, 0.5)
     with ThreadPoolExecutor(1) as pool:
-        own = pool.submit(_own, window, housemates)
-        if (home < 0).any():
-            anytime = usual_antennas(window, places.nights | places.days | places.edges)
-            home = np.where(home < 0, anytime, home)
-        nights, days = grouping(home, 5), grouping(day_antennas(window), 5)
+        own = pool.submit(_own, window, places, housemates)
+        nights, days = grouping(places.home_site, 5), grouping(places.day_site, 5)
         a, b, traits = _ties(window, household, nights.codes, days.codes)
     large = group_sizes(lines.account) > FAMILY_ACCOUNT
     billing = [
@@ -36,7 +33,7 @@ def describe(window: Window, household: Int32s, home: Int32s) -> Network:
         grouping(np.where(large, lines.account, -1), 5),
         grouping(lines.address, 1),
     ]
-    areas = [nights, grouping(_districts(window.antennas)[home], 10), days]
+    areas = [nights, grouping(_districts(places), 10), days]
     return Network(a, b, traits, own.result(), housemates, billing, areas)
 
 
@@ -88,7 +85,7 @@ def hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return mixed
 
 
-def _own(window: Window, housemates: Grouping) -> Floats:
+def _own(window: Window, places: LinePlaces, housemates: Grouping) -> Floats:
     """How each subscriber uses the phone, moves about and lives. Other nodes count as average."""
     pairs, count = window.pairs, len(window.lines)
 
@@ -107,7 +104,7 @@ def _own(window: Window, housemates: Grouping) -> Floats:
         housemates.others(np.pad(tenure, (0, window.nodes - count)))[:count] / (mates + 1),
         np.log1p(mates),
         np.log1p(group_sizes(window.lines.account)),
-        np.log1p(np.diff(window.places.start)),
+        np.log1p(places.sites_visited),
         np.log1p(total(np.ones(len(pairs), np.int32))),
         np.log1p(made),
         np.log1p(taken),
@@ -123,13 +120,16 @@ def _own(window: Window, housemates: Grouping) -> Floats:
     return own
 
 
-def _districts(antennas: Antennas) -> Int32s:
-    """A code per antenna, shared by those close by, and a last entry of -1 for no antenna."""
-    codes = np.full(len(antennas.name) + 1, -1, np.int32)
-    placed = np.flatnonzero(np.isfinite(antennas.latitude + antennas.longitude))
+def _districts(places: LinePlaces) -> Int32s:
+    """A code for each line, shared by the lines of nearby home sites; -1 without a position."""
+    # The last entry is for the site -1.
+    latitude, longitude = np.full((2, places.home_site.max(initial=0) + 2), np.nan)
+    latitude[places.home_site], longitude[places.home_site] = places.latitude, places.longitude
+    codes = np.full(len(latitude), -1, np.int32)
+    placed = np.flatnonzero(np.isfinite(latitude + longitude))
     side = max(round((len(placed) / DISTRICT) ** 0.5), 1)
-    by_latitude = placed[np.argsort(antennas.latitude[placed], kind="stable")]
+    by_latitude = placed[np.argsort(latitude[placed], kind="stable")]
     for row, strip in enumerate(np.array_split(by_latitude, side)):
-        by_longitude = strip[np.argsort(antennas.longitude[strip], kind="stable")]
+        by_longitude = strip[np.argsort(longitude[strip], kind="stable")]
         codes[by_longitude] = row * side + np.arange(len(strip)) * side // max(len(strip), 1)
-    return codes
+    return codes[places.home_site]

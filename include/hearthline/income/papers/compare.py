@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score, fbeta_score, precision_score, recall_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -16,14 +17,14 @@ from threadpoolctl import threadpool_limits
 
 from hearthline.errors import Refusal
 from hearthline.findings import SMALLEST_GROUP
-from hearthline.graph.places import home_antennas
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income import metrics
 from hearthline.income.bayes import lower_bounds, tally
-from hearthline.income.describe import describe
+from hearthline.income.features import build_network
 from hearthline.income.labels import Labels, label
 from hearthline.income.learned import P_AS_CLIENT, draws, predict
-from hearthline.income.rings import LEVELS, ring_features
+from hearthline.income.line_places import LinePlaces
+from hearthline.income.papers.rings import LEVELS, ring_features
 from hearthline.settings.income import IncomeSettings
 
 FOLDS = 5
@@ -57,6 +58,7 @@ def compare(
     window: Window,
     clients: Clients,
     household: Int32s,
+    places: LinePlaces,
     settings: IncomeSettings,
     progress: Callable[[str], None],
 ) -> list[dict[str, Any]]:
@@ -84,7 +86,7 @@ def compare(
     simple = list(_graph_methods(window, classes, judged, votes, voting_seconds, settings))
     progress("Fitting the learned model")
     with threadpool_limits(1):
-        ours = _learned(window, labels, household, np.sort(seen), judged, settings)
+        ours = _learned(window, labels, household, places, np.sort(seen), judged, settings)
         progress(f"Counting Ring and Cat features for {len(judged):,} lines")
         features = ring_features(window.pairs, classes, judged)
         rows = []
@@ -129,13 +131,14 @@ def _learned(
     window: Window,
     labels: Labels,
     household: Int32s,
+    places: LinePlaces,
     seen: NDArray,
     judged: NDArray,
     settings: IncomeSettings,
 ) -> Trial:
     """It scores every line while it fits, so predicting is only looking up."""
     began = perf_counter()
-    network = describe(window, household, home_antennas(window))
+    network = build_network(window, household, places)
     draw = draws(window, labels, household)
     rows = predict(network, labels, draw, seen)
     fitted = perf_counter()
@@ -164,14 +167,15 @@ def _classifiers(
 
 
 def _row(trial: Trial, truth: NDArray) -> dict[str, Any]:
-    rates = metrics.decisions(truth, trial.chosen)
     return {
         "model": trial.model,
         "level": trial.level,
-        **rates,
+        "accuracy": accuracy_score(truth, trial.chosen),
+        "precision": precision_score(truth, trial.chosen, zero_division=0),
+        "recall": recall_score(truth, trial.chosen),
         "auc": metrics.auc(truth, trial.score),
-        "f1": metrics.f_score(rates["precision"], rates["recall"], 1),
-        "f4": metrics.f_score(rates["precision"], rates["recall"], 4),
+        "f1": fbeta_score(truth, trial.chosen, beta=1),
+        "f4": fbeta_score(truth, trial.chosen, beta=4),
         "fit_seconds": trial.fit_seconds,
         "predict_seconds": trial.predict_seconds,
     }
