@@ -26,7 +26,7 @@ def call_graph(nodes: int, months: int) -> sparse.csr_array:
     city, rng = replace(CITIES["national"], homes=nodes // 2), np.random.default_rng(0)
     people = People(city, date(2026, 1, 1), rng)
     contacts = Contacts(people, rng)
-    _, volume = contacts.this_month([HABITS[kind] for kind in Kind])
+    _, volume = contacts.this_month([HABITS[kind] for kind in Kind], people.subscribed)
     lines = rng.permutation(np.flatnonzero(people.subscribed))
     calls = rng.poisson(volume * (months * city.calls * len(lines) / volume.sum()))
     node = np.full(len(people) + len(contacts.outside_numbers), -1, np.int32)

@@ -1,6 +1,6 @@
 """Evidence and `ties` beside the same method in plain pandas and NetworkX, from the same files.
 
-Run: python -m benchmarks.plain_post [--city town] [--homes 10000]
+Run: python -m benchmarks.plain_post [--city tidy] [--homes 10000]
 """
 
 import argparse
@@ -140,7 +140,7 @@ def race(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--city", choices=CITIES, default="town")
+    parser.add_argument("--city", choices=CITIES, default="tidy")
     parser.add_argument("--homes", type=int, default=10_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

@@ -35,7 +35,7 @@ def error(month, window=None, **options):
     return 1 - month.f1(run(window or month.window, **options).household)
 
 
-@pytest.mark.parametrize("name", ["town", "reversed", "calls-only"])
+@pytest.mark.parametrize("name", ["tidy", "reversed", "calls-only"])
 def test_the_error_is_under_a_third_of_the_published_methods(city, name):
     month = city(name)
     account = month.window.lines.account
@@ -44,8 +44,8 @@ def test_the_error_is_under_a_third_of_the_published_methods(city, name):
 
 
 def test_confidence_holds_up_against_the_truth(city):
-    found = run(city("town").window)
-    assert bench.calibration_gap(found, city("town").truth) < 0.04
+    found = run(city("tidy").window)
+    assert bench.calibration_gap(found, city("tidy").truth) < 0.04
     assert found.confidence.std() > 0.05
 
 
@@ -55,14 +55,14 @@ def test_the_result_is_the_same_on_any_number_of_threads(city, monkeypatch):
     found = []
     for count in (1, 5):
         monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
-        found.append(run(city("town").window))
+        found.append(run(city("tidy").window))
     assert found[0].links.equals(found[1].links)
     assert (found[0].confidence == found[1].confidence).all()
-    assert city("town").f1(found[0].household) > 0.9
+    assert city("tidy").f1(found[0].household) > 0.9
 
 
 def test_known_homes_help_and_are_scored_fairly(city):
-    month = city("town")
+    month = city("tidy")
     known = np.where(month.truth % 4 == 0, month.truth, -1)
     found = run(month.window, known=known)
     assert 1 - month.f1(found.household) < error(month)
@@ -74,14 +74,14 @@ def test_known_homes_help_and_are_scored_fairly(city):
 
 
 def test_a_survey_that_misses_some_lines_of_its_homes_does_not_split_them(city):
-    month = city("town")
+    month = city("tidy")
     listed = (month.truth % 10 == 0) & (np.arange(len(month.truth)) % 3 > 0)
     assert error(month, known=np.where(listed, month.truth, -1)) < error(month) + 0.005
 
 
 @pytest.mark.parametrize("homes_at_an_address", [1, 3])
 def test_addresses_help_whether_they_name_homes_or_blocks(city, homes_at_an_address):
-    month = city("town")
+    month = city("tidy")
     antenna = commonest(month.truth, home_antennas(month.window))
     street_order = np.unique(antenna.astype(int) * 10**6 + month.truth, return_inverse=True)[1]
     lines = replace(month.window.lines, address=np.int32(street_order // homes_at_an_address))
@@ -89,7 +89,7 @@ def test_addresses_help_whether_they_name_homes_or_blocks(city, homes_at_an_addr
 
 
 def test_it_uses_what_there_is_and_says_what_is_missing(city):
-    month = city("town")
+    month = city("tidy")
     blind = bench.without_antennas(month.window)
     for window, teacher, missing, least in [
         (bench.without_accounts(month.window), "places", "without billing accounts", 0.87),
@@ -104,7 +104,7 @@ def test_it_uses_what_there_is_and_says_what_is_missing(city):
 
 
 def test_known_homes_teach_when_nothing_else_can(city):
-    month = city("town")
+    month = city("tidy")
     bare = bench.without_accounts(bench.without_antennas(month.window))
     found = run(bare, known=np.where(month.truth % 4 == 0, month.truth, -1))
     assert found.figures["taught_by"] == "known homes"
@@ -112,7 +112,7 @@ def test_known_homes_teach_when_nothing_else_can(city):
 
 
 def test_last_month_is_evidence_but_its_mistakes_do_not_last(city):
-    month = city("town")
+    month = city("tidy")
     sure = np.full(len(month.truth), 0.95, np.float32)
     assert error(month, previous=month.truth, previous_confidence=sure) < error(month) / 2
     wrong = run(month.window, bench.TIES).household

@@ -18,7 +18,7 @@ PATIENCE_S = 600
 
 
 def write_inbox(folder, months):
-    write_city(folder, replace(CITIES["town"], homes=200), months[0], len(months), lambda: None)
+    write_city(folder, replace(CITIES["tidy"], homes=200), months[0], len(months), lambda: None)
     return folder / "inbox"
 
 

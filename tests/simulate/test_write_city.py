@@ -12,7 +12,7 @@ from hearthline.simulate import CITIES, City, write_city
 FIRST = date(2026, 1, 1)
 
 
-def simulated(out, name="town", months=1, **changes):
+def simulated(out, name="tidy", months=1, **changes):
     write_city(out, replace(CITIES[name], **{"homes": 300} | changes), FIRST, months)
     return out
 
@@ -95,7 +95,7 @@ def test_lines_come_go_and_move_out(town):
     assert 0.001 < (before != after).mean() < 0.02
 
 
-@pytest.mark.parametrize(("name", "sign"), [("town", 1), ("reversed", -1)])
+@pytest.mark.parametrize(("name", "sign"), [("tidy", 1), ("reversed", -1)])
 def test_families_call_more_sooner_and_shorter_unless_reversed(tmp_path, name, sign):
     calls = calls_between_subscribers(simulated(tmp_path, name, homes=1000))
     calls["late"] = pd.to_datetime(calls["started_at"]).dt.hour >= 20

@@ -13,7 +13,7 @@ from tests.deliveries import FEB, JAN, MAR, changed, run, tables
 @pytest.fixture(scope="session")
 def town(tmp_path_factory):
     folder = tmp_path_factory.mktemp("town")
-    write_city(folder, replace(CITIES["town"], homes=300, calls=15, sightings=15), JAN, 4)
+    write_city(folder, replace(CITIES["tidy"], homes=300, calls=15, sightings=15), JAN, 4)
     return folder
 
 

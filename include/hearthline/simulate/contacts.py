@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.random import Generator
 
-from hearthline.simulate.land import Floats, Ints
+from hearthline.simulate.land import Bools, Floats, Ints
 from hearthline.simulate.people import NONE, People
 
 SERVICES = 200  # taxis, banks and the like
@@ -89,11 +89,14 @@ class Contacts:
         self.texts = 1 / (1 + np.exp(2.1 + self._quirk(1.2)))
         self.hour_shift = self._quirk(2.0)
 
-    def this_month(self, habits: list[Habit]) -> tuple[Ints, Floats]:
-        """Each tie's kind, which follows who lives with whom now, and its relative volume."""
+    def this_month(self, habits: list[Habit], subscribed: Bools) -> tuple[Ints, Floats]:
+        """Each tie's kind, which follows who lives with whom now, and its relative volume.
+
+        `subscribed` marks the people who are on our network at some time in the month.
+        """
         beyond = (0, self._nodes - len(self._people))
         home = np.pad(self._people.home, beyond, constant_values=NONE)
-        subscribed = np.pad(self._people.subscribed, beyond)
+        subscribed = np.pad(subscribed, beyond)
         close = (self._kind == Kind.RELATIVE) | (self._kind == Kind.PARTNER)
         kind = np.where(close & (home[self.a] == home[self.b]), np.int8(Kind.FAMILY), self._kind)
         volume = np.array([habit.volume for habit in habits], np.float32)[kind]

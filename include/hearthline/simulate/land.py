@@ -1,6 +1,10 @@
-"""The map: a square grid of antennas, some busier and some richer than others."""
+"""The map: a grid of squares with a site in each, some busier and some richer than others.
+
+Here and in `people`, an "antenna" is a square and its site. `cells` divides a site into cells.
+"""
 
 import math
+from enum import IntEnum
 
 import numpy as np
 from numpy.random import Generator
@@ -10,8 +14,36 @@ from hearthline.simulate.cities import City
 
 Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
+Bools = NDArray[np.bool_]
 
 HOMES_PER_REGION = 2_500  # how far most friendships and commutes reach
+SQUARE_BITS, SPOT_BITS = 24, 3
+
+
+class Spot(IntEnum):
+    """A kind of place."""
+
+    DWELLING = 0
+    WORKPLACE = 1
+    FAMILY_HAUNT = 2
+    OWN_HAUNT = 3
+    FAMILY_TRIP = 4
+    OWN_TRIP = 5
+    HOLIDAY = 6
+    ABROAD = 7
+
+
+def place_at(square: Ints, spot: Spot | Ints, which: Ints) -> Ints:
+    """A place as one number, such as dwelling 17 in square 4. People at one place share it."""
+    return (which.astype(np.int64) << SPOT_BITS | spot) << SQUARE_BITS | square
+
+
+def square_of(place: Ints) -> Ints:
+    return place & (2**SQUARE_BITS - 1)
+
+
+def spot_of(place: Ints) -> Ints:
+    return place >> SQUARE_BITS & (2**SPOT_BITS - 1)
 
 
 class Land:
@@ -36,7 +68,11 @@ class Land:
 
     def beside(self, antenna: Ints, rng: Generator) -> Ints:
         """One of the four antennas next door."""
-        down, across = np.array([[0, 0, 1, -1], [1, -1, 0, 0]])[:, rng.integers(0, 4, len(antenna))]
+        return self.towards(antenna, rng.integers(0, 4, len(antenna)))
+
+    def towards(self, antenna: Ints, direction: Ints) -> Ints:
+        """The antenna next door in a direction from 0 to 3."""
+        down, across = np.array([[0, 0, 1, -1], [1, -1, 0, 0]])[:, direction]
         return self._shifted(antenna, down, across)
 
     def regions(self, rng: Generator) -> Ints:

@@ -7,12 +7,14 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from hearthline.simulate.cities import City
-from hearthline.simulate.land import Floats, Ints, Land
+from hearthline.simulate.land import Floats, Ints, Land, Spot, place_at
 
 NONE = -1
 MEDIAN_INCOME = 340
 # Log income rises until retirement, then falls quickly.
 AGES, AGE_EFFECT = (14, 25, 40, 62, 70, 90), (-0.5, -0.15, 0.1, 0.35, 0.0, -0.25)
+SIZE_SHAPE = 6  # of the negative binomial distribution of housemates
+FOLLOWS_HOME = 0.5  # people who are on their home's usual network, whichever that is; a guess
 
 
 def gather(place: Ints, likeness: Floats, size: float, rng: Generator) -> Ints:
@@ -39,9 +41,19 @@ class People:
         self._subscribe(first)
         self.talk = rng.lognormal(0, 0.7, len(self)) * ~self._some(0.03)  # a few never call
         self.visibility = rng.gamma(3, 1 / 3, len(self))  # how often the network sights them
+        if spread := city.use_spread:
+            use = rng.lognormal(-(spread**2) / 2, spread, len(self))  # its mean is 1
+            self.talk *= use**2  # a tie's volume follows the square root of each end's `talk`
+            self.visibility *= use
 
     def __len__(self) -> int:
         return len(self.home)
+
+    def residence(self) -> Ints:
+        """Three rows: each person's dwelling, its spare antenna, and their family's haunt."""
+        dwelling = place_at(self.home_antenna, Spot.DWELLING, self.home_dwelling)
+        haunt = place_at(self.home_haunt, Spot.FAMILY_HAUNT, self.home_dwelling)
+        return np.stack([dwelling, self.home_spare, haunt])[:, self.home]
 
     def _some(self, share: float | Floats) -> NDArray[np.bool_]:
         return self._rng.random(len(self)) < share
@@ -52,13 +64,14 @@ class People:
 
     def _settle(self) -> None:
         city, rng = self.city, self._rng
-        homes = city.homes + city.homes // 10  # the extra ones are on other networks, for now
-        sizes = 1 + np.minimum(rng.negative_binomial(6, 6 / (6 + city.housemates), homes), 8)
+        homes, chance = self._all_homes(), SIZE_SHAPE / (SIZE_SHAPE + city.housemates)
+        sizes = 1 + np.minimum(rng.negative_binomial(SIZE_SHAPE, chance, homes), 8)
         self.home = np.repeat(np.arange(homes), sizes)
         self._firsts = np.cumsum(sizes) - sizes
         self._rank = np.arange(len(self)) - self._firsts[self.home]
-        self.subscribed = (self.home < city.homes) & ((self._rank == 0) | self._some(0.8))
+        self.subscribed = self._first_subscribers(homes)
 
+        self.home_dwelling = np.arange(homes)
         self.home_antenna = self.land.anywhere(homes, rng)
         lines_before = np.cumsum(self.subscribed) - self.subscribed
         self.home_antenna[lines_before[self._firsts] < city.crowded_antenna] = 0
@@ -74,6 +87,32 @@ class People:
         age += other_generation * np.where((age < 38) | self._some(0.1), 27, -27)
         age = np.where(self.flatmate, rng.uniform(19, 34, len(self)), age)
         self.age = age.clip(np.where(other_generation, 12, 18), 95).astype(int)
+
+    def _all_homes(self) -> int:
+        """How many homes there are, counting those that are wholly on other networks."""
+        city, share = self.city, self.city.market_share
+        if share is None:
+            return city.homes + city.homes // 10
+
+        def everyone(chance: float) -> float:
+            """How likely it is that something of this chance holds for all of a home's people."""
+            return chance * (1 + city.housemates * (1 - chance) / SIZE_SHAPE) ** -SIZE_SHAPE
+
+        away = (1 - FOLLOWS_HOME) * (1 - share)
+        nobody = share * everyone(away) + (1 - share) * everyone(away + FOLLOWS_HOME)
+        return round(city.homes / (1 - nobody))
+
+    def _first_subscribers(self, homes: int) -> NDArray[np.bool_]:
+        """Subscribers in exactly `city.homes` homes."""
+        city, rng = self.city, self._rng
+        if city.market_share is None:
+            return (self.home < city.homes) & ((self._rank == 0) | self._some(0.8))
+        if city.market_share == 1:
+            return np.ones(len(self), bool)
+        of_home, own = rng.random(homes)[self.home], rng.random(len(self))
+        reluctance = np.where(self._some(FOLLOWS_HOME), of_home, own)
+        keenest = np.sort(np.minimum.reduceat(reluctance, self._firsts))
+        return np.asarray(reluctance <= keenest[city.homes - 1])
 
     def _earn(self) -> None:
         rng = self._rng
@@ -145,14 +184,15 @@ class People:
         wired = self._some_homes(1 / (1 + np.exp(0.3 - self._home_means)))
         self.broadband = wired & (self._rank == 0)
 
-    def live_through(self, month: date) -> None:
-        """What changes as a later month begins."""
-        self._switch_networks(month)
+    def live_through(self, month: date) -> tuple[Ints, Ints]:
+        """What changes in a later month. Returns each recycled number's old and new holder."""
+        recycled = self._switch_networks(month)
         self._move_out()
         moving = np.flatnonzero(self._rng.random(len(self.home_antenna)) < 0.01)
         self._rehouse(moving)
+        return recycled
 
-    def _switch_networks(self, month: date) -> None:
+    def _switch_networks(self, month: date) -> tuple[Ints, Ints]:
         rng, on = self._rng, self.subscribed
         leavers = np.flatnonzero(on & (self._some(0.011) | self._some_homes(0.004)))
         chance = 0.015 * on.sum() / max(1, (~on).sum())
@@ -162,19 +202,22 @@ class People:
 
         # Half of those who switch take a new number, and a few given-up numbers are reissued.
         given_up, fresh = (who[rng.random(len(who)) < 0.5] for who in (leavers, joiners))
-        reissued = self.number[given_up[: len(fresh) // 10]]
+        givers = given_up[: int(len(fresh) * self.city.recycled_numbers)]
+        reissued = self.number[givers]
         for who in (given_up, fresh):
             self.number[who] = rng.integers(2**64, size=(len(who), 2), dtype=np.uint64)
-        self.number[rng.permutation(fresh)[: len(reissued)]] = reissued
+        takers = rng.permutation(fresh)[: len(givers)]
+        self.number[takers] = reissued
+        return givers, takers
 
     def _move_out(self) -> None:
         """Some adults set up on their own, and some move in with their partner."""
         shares = np.bincount(self.home)[self.home] > 1
         leaving = np.flatnonzero(shares & (self._rank > 0) & (self.age >= 18) & self._some(0.01))
         new_homes = len(self.home_antenna) + np.arange(len(leaving))
-        self.home_antenna, self.home_spare, self.home_haunt = (
+        self.home_antenna, self.home_spare, self.home_haunt, self.home_dwelling = (
             np.append(column, column[self.home[leaving]])
-            for column in (self.home_antenna, self.home_spare, self.home_haunt)
+            for column in (self.home_antenna, self.home_spare, self.home_haunt, self.home_dwelling)
         )
         self.host[leaving] = leaving - self._rank[leaving]  # they still visit
         self.home[leaving] = new_homes
@@ -185,5 +228,6 @@ class People:
     def _rehouse(self, homes: Ints) -> None:
         antenna = self.land.near(self.home_antenna[homes], self.land.reach // 2, self._rng)
         self.home_antenna[homes] = antenna
+        self.home_dwelling[homes] = self.home_dwelling.max() + 1 + np.arange(len(homes))
         self.home_spare[homes] = self.land.beside(antenna, self._rng)
         self.home_haunt[homes] = self.land.near(antenna, 2, self._rng)

@@ -1,0 +1,48 @@
+"""What changes in a month, and on which day: moves, and people who join or leave the network."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearthline.months import add_months
+from hearthline.simulate.land import Bools, Ints
+from hearthline.simulate.people import People
+from hearthline.simulate.traits import Traits
+
+
+@dataclass(frozen=True)
+class Changes:
+    """`People` is the city as the month ends. This is each person before their change."""
+
+    month: date
+    start: int  # the month's first day, counted from the start of the simulation
+    days: int
+    day: Ints  # the day of the month, from 0, on which the person's move or switch happens
+    was_subscribed: Bools
+    old_number: NDArray[np.uint64]
+    old_residence: Ints
+
+
+def change_days(share: float, days: int, traits: Traits, name: str, *keys: Ints | int) -> Ints:
+    """Day 0, or for a share of the changes any later day of the month."""
+    day = traits.some(share, f"{name} in mid-month", *keys).astype(int)
+    if share:
+        day *= 1 + traits.below(days - 1, f"day of {name}", *keys)
+    return day
+
+
+def advance(people: People, first: date, month: date, traits: Traits) -> Changes:
+    """Bring `people` to the end of `month`. Nothing changes in the first month."""
+    start, days = (month - first).days, (add_months(month, 1) - month).days
+    was_subscribed, old_number = people.subscribed.copy(), people.number.copy()
+    old_residence, day = people.residence(), np.zeros(len(people), int)
+    if month != first:
+        givers, takers = people.live_through(month)
+        # Housemates who move or switch networks do so on the same day.
+        day = change_days(people.city.mid_month, days, traits, "change", start, people.home)
+        day[takers] = np.maximum(day[takers], day[givers])  # a number has one holder at a time
+        joined = people.subscribed & ~was_subscribed
+        people.activated_on[joined] += day[joined]
+    return Changes(month, start, days, day, was_subscribed, old_number, old_residence)
