@@ -11,9 +11,9 @@ from hearthline.months import add_months, parse_month
 
 CITY_HELP = (
     "town, tidy, low-rise, towers, prepaid, few-calls, calls-only, reversed, cells, cells-alike, "
-    "cells-calls-only, radio, radio-calls-only, renamed, sparse, second-sims, changed-numbers, "
-    "holidays, mid-month, no-antennas, scattered, placeholder-events, placeholder-lines, stated, "
-    "rough, rough-radio, quirks, national or national-rough."
+    "cells-wandering, cells-calls-only, radio, radio-calls-only, renamed, sparse, second-sims, "
+    "changed-numbers, holidays, mid-month, no-antennas, scattered, placeholder-events, "
+    "placeholder-lines, stated, rough, rough-radio, quirks, national or national-rough."
 )
 SET_HELP = "Change an option of the city, such as second_sims=0.2. docs/simulator.md lists them."
 HOMES_HELP = "Homes, of about two lines each. [default: 5000; 1000000 for the national cities]"

@@ -31,6 +31,7 @@ class Cells:
         factor = rng.choice(BAND_FACTORS, len(sites)) if city.uneven_sites else np.ones(len(sites))
         self.bands = np.ceil(city.bands * factor).astype(int)
         per_site = city.sectors * self.bands
+        self.divided = per_site.max() > 1
         self._first = np.cumsum(per_site) - per_site
         self.on_air_from = city.new_sites_day * traits.some(city.new_sites, "new site", sites)
 

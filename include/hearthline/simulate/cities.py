@@ -53,6 +53,7 @@ class City:
     bands: int = _within(1, 8, 1)
     uneven_sites: bool = False  # `bands` is the median, and sites have more or fewer
     cell_agreement: float = _share()  # how far handsets in one place favour the same cells
+    band_loyalty: float = _share()  # handsets that keep to one band, and wander over sectors
     radio: bool = False  # the strongest signal serves, rather than the grid square's site
     renamed_cells: float = _share()
     renamed_day: int = _within(0, LAST_DAY, THIRD_MONTH)
@@ -112,6 +113,11 @@ class City:
                     raise Refusal(f"A city's {option.name} must be from {least:,} to {most:,}.")
         if (needed := max(self.giant_account, self.crowded_antenna)) > self.homes:
             raise Refusal(f"Too few homes for this stress. Ask for {needed:,} or more.")
+        if self.homes > MOST_HOMES * (self.market_share or 1):
+            raise Refusal(
+                f"At this market share the city would have over {MOST_HOMES:,} homes on all "
+                "networks. Ask for fewer homes."
+            )
         a_day = 2 * self.homes * (self.calls * self.call_multiplier + self.sightings) / 30
         if a_day > MOST_RECORDS_A_DAY:
             raise Refusal(

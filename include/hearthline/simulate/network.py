@@ -12,9 +12,9 @@ from hearthline.simulate.whereabouts import DAY
 
 # These three are set so that a phone's nights at home spread over cells as measured on real
 # phones. docs/simulator.md compares the figures.
-BAND_RANKS = (0.70, 0.24, 0.04, 0.02)  # events on a handset's first band, its second, and so on
-SWAPPED_NIGHTS = 0.36  # nights on which its first two bands change places
-MOST_ON_NEXT_SECTOR = 0.6  # for a handset at a sector's very edge; the mean is a ninth of this
+RANKS = (0.76, 0.21, 0.03)  # events on a handset's first choice, its second and its third
+SWAPPED_NIGHTS = 0.35  # nights on which its first two choices change places
+MOST_SLIPS = 0.6  # the share of events, for the handset that slips most; the mean is a ninth of it
 ON_FEMTOCELL = 0.8  # of events in a home that has one; a guess
 OUTAGE_PERIOD, OUTAGE_DAYS = 30, (2, 10)
 
@@ -37,16 +37,21 @@ class Network:
         city, traits = self._city, self._traits
         day, night = int(second[0]) // DAY, (second + DAY // 2) // DAY
         handset = lines.handset[line]
-        # A handset favours the cells that are best at the place, or has preferences of its own.
-        chooser = np.where(traits.some(city.cell_agreement, "agrees", handset), ~place, handset)
         if self._radio:
             site, sector, served = self._radio.strongest(
-                place, handset, lambda sites: self._refuses(sites, handset, day, night)
+                place, handset, night, lambda sites: self._refuses(sites, handset, day, night)
             )
         else:
             site, served = self._reroute(site, place, handset, day, night)
-            sector = self._sector(site, place, chooser)
-        cell = self.cells.macro(site, sector, self._band(site, chooser, night))
+        cell = site
+        if self.cells.divided:
+            # A handset favours the cells that are best at the place, or has preferences of its own.
+            chooser = np.where(traits.some(city.cell_agreement, "agrees", handset), ~place, handset)
+            sector_rank, band_rank = self._ranks(place, handset, chooser, night)
+            if not self._radio:
+                sector = self._ranked(city.sectors, sector_rank, "sector", place, site)
+            band = self._ranked(self.cells.bands[site], band_rank, "band", chooser)
+            cell = self.cells.macro(site, sector, band)
         name = self.cells.named(self._other_layers(cell, place, handset), day)
 
         hidden = traits.some(city.placeholder_lines, "placeholder", lines.number[line, 0])
@@ -86,25 +91,23 @@ class Network:
         served[waiting] = False
         return serving, served
 
-    def _sector(self, site: Ints, place: Ints, chooser: Ints) -> Ints:
-        """The sector that faces the place, or at times the next one."""
-        sectors = self._city.sectors
-        if sectors == 1:
-            return np.zeros_like(site)
-        on_next = MOST_ON_NEXT_SECTOR * self._traits.uniform("sector's edge", place, chooser) ** 8
-        facing = self._traits.below(sectors, "sector", place, site)
-        return (facing + (self._rng.random(len(site)) < on_next)) % sectors
+    def _ranks(self, place: Ints, handset: Ints, chooser: Ints, night: Ints) -> tuple[Ints, Ints]:
+        """How far down the handset's lists of sectors and of bands each event falls, from 0.
 
-    def _band(self, site: Ints, chooser: Ints, night: Ints) -> Ints:
-        if self._city.bands == 1 and not self._city.uneven_sites:
-            return np.zeros_like(site)
-        bands, traits = self.cells.bands[site], self._traits
-        rank = self._rng.choice(len(BAND_RANKS), len(site), p=BAND_RANKS)
-        rank ^= (rank < 2) & traits.some(SWAPPED_NIGHTS, "bands swap", chooser, night)
-        # The other bands follow the favourite in a ring, which starts at any of them.
-        others = np.maximum(bands - 1, 1)
-        step = 1 + (traits.below(others, "second band", chooser) + rank - 1) % others
-        return (traits.below(bands, "favourite band", chooser) + step * (rank > 0)) % bands
+        A handset wanders over one of the lists, and slips to second place on the other less often.
+        """
+        city, traits, rng = self._city, self._traits, self._rng
+        wanders = rng.choice(len(RANKS), len(place), p=RANKS)
+        wanders ^= (wanders < 2) & traits.some(SWAPPED_NIGHTS, "swapped night", chooser, night)
+        slips = rng.random(len(place)) < MOST_SLIPS * traits.uniform("slips", place, chooser) ** 8
+        loyal = traits.some(city.band_loyalty, "loyal to its band", handset)
+        return np.where(loyal, wanders, slips), np.where(loyal, slips, wanders)
+
+    def _ranked(self, count: Ints | int, rank: Ints, name: str, *keys: Ints) -> Ints:
+        """The sector or band at each rank: a favourite, then the others in a ring."""
+        others = np.maximum(count - 1, 1)
+        step = 1 + (self._traits.below(others, f"second {name}", *keys) + rank - 1) % others
+        return (self._traits.below(count, f"favourite {name}", *keys) + step * (rank > 0)) % count
 
     def _other_layers(self, cell: Ints, place: Ints, handset: Ints) -> Ints:
         """Move some events to the umbrella cell overhead, or to the home's own femtocell."""

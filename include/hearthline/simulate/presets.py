@@ -7,17 +7,24 @@ from hearthline.simulate.cities import City
 TIDY = City()
 NATIONAL = City(homes=1_000_000, homes_per_antenna=100, calls=4.5, sightings=6)
 # The median site in Anatel's licences for Lavras, Brazil, has 3 sectors and 4 bands.
-CELLS = City(sectors=3, bands=4)
-RADIO = City(sectors=3, radio=True, cell_agreement=0.5)
+CELLS = City(sectors=3, bands=4, band_loyalty=1)
+RADIO = City(sectors=3, radio=True, homes_per_antenna=120)
 TOWN = replace(
-    CELLS, uneven_sites=True, cell_agreement=0.3, second_sims=0.1, changed_numbers=0.01, mid_month=1
+    CELLS,
+    uneven_sites=True,
+    band_loyalty=0.5,
+    cell_agreement=0.3,
+    second_sims=0.1,
+    changed_numbers=0.01,
+    mid_month=1,
 )
 ROUGH = replace(
     CELLS,
     renamed_cells=0.4,
     market_share=0.4,
-    calls=18,
-    sightings=12,
+    prepaid=0.2,
+    calls=14,
+    sightings=8,
     use_spread=0.8,
     second_sims=0.2,
     changed_numbers=0.04,
@@ -37,6 +44,7 @@ CITIES = {
     # One difficulty at a time.
     "cells": CELLS,
     "cells-alike": replace(CELLS, cell_agreement=0.9),
+    "cells-wandering": replace(CELLS, band_loyalty=0),
     "cells-calls-only": replace(CELLS, sightings=0),
     "radio": RADIO,
     "radio-calls-only": replace(RADIO, sightings=0),
@@ -56,7 +64,7 @@ CITIES = {
     ),
     # Many difficulties together.
     "rough": ROUGH,
-    "rough-radio": replace(ROUGH, radio=True, cell_agreement=0.5),
+    "rough-radio": replace(ROUGH, radio=True, band_loyalty=0.5, cell_agreement=0.3),
     "quirks": replace(
         TOWN,
         radio=True,
@@ -82,6 +90,7 @@ CITIES = {
         NATIONAL,
         sectors=3,
         bands=4,
+        band_loyalty=0.5,
         late_rows=0.01,
         recycled_numbers=0.5,
         second_sims=0.1,

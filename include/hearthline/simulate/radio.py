@@ -16,7 +16,7 @@ LOSS_DB_PER_DECADE = 37.6
 BEAM_DEGREES, BACK_LOSS_DB = 70, 25  # for three sectors
 STREET_DB, BUILDING_DB = 5.0, 6.2  # shadowing, 8 dB together
 STREETS_PER_SQUARE = 8  # along each side, so street shadowing changes every 55 m
-FADING_DB = 3.0  # from one event to the next
+NIGHT_DB, FADING_DB = 4.0, 4.0  # where the phone is put down that night, and each event's own
 NEAREST = 0.08  # in squares: a mast's height keeps it about 35 m from anyone
 SITE_SCATTER = 0.9  # a site stands anywhere in this much of its square's width
 DOWN, ACROSS = np.mgrid[-1:2, -1:2].reshape(2, -1)
@@ -40,7 +40,7 @@ class Radio:
         self._azimuth = self._rng.random(land.antennas)  # of the first sector, in turns
 
     def strongest(
-        self, place: Ints, handset: Ints, refuses: Callable[[Ints], Bools]
+        self, place: Ints, handset: Ints, night: Ints, refuses: Callable[[Ints], Bools]
     ) -> tuple[Ints, Ints, Bools]:
         """The best site and sector among the nine squares around, and whether any will serve."""
         land, traits, sectors = self._land, self._traits, self._city.sectors
@@ -54,10 +54,11 @@ class Radio:
         signal = -LOSS_DB_PER_DECADE * np.log10(np.hypot(np.hypot(down, across), NEAREST))
         street = [np.floor(axis * STREETS_PER_SQUARE).astype(int) for axis in (row, column)]
         signal += STREET_DB * traits.normal("street shadow", *street, site)
-        # Housemates share the building's shadow, but they sleep in different rooms.
-        shared = (1 + self._city.cell_agreement) / 2
+        # Housemates who agree on cells share the shadow indoors; others have their own room's.
+        shared = self._city.cell_agreement
         signal += BUILDING_DB * np.sqrt(shared) * traits.normal("building shadow", place, site)
         signal += BUILDING_DB * np.sqrt(1 - shared) * traits.normal("room", place, handset, site)
+        signal += NIGHT_DB * traits.normal("night", handset, night, site)
         signal += FADING_DB * self._rng.standard_normal(site.shape)
 
         # Reflections scatter the bearing, so a place between two sectors uses both.
