@@ -51,9 +51,8 @@ class Lines:
 
     def is_open(self, line: Ints, day: int) -> Bools:
         """Whether each line is on our network that day. Numbers outside the city never are."""
-        inside = line < len(self)
-        line = np.where(inside, line, 0)
-        return inside & (self.opens[line] <= day) & (day < self.closes[line])
+        is_open = np.append((self.opens <= day) & (day < self.closes), False)
+        return is_open.take(line, mode="clip")
 
 
 @dataclass(frozen=True)

@@ -54,10 +54,10 @@ class Network:
             cell = self.cells.macro(site, sector, band)
         name = self.cells.named(self._other_layers(cell, place, handset), day)
 
-        hidden = traits.some(city.placeholder_lines, "placeholder", lines.number[line, 0])
-        if city.placeholder_events:
+        if city.placeholder_lines or city.placeholder_events:
+            hidden = traits.some(city.placeholder_lines, "placeholder", lines.number[line, 0])
             hidden |= self._rng.random(len(line)) < city.placeholder_events
-        name[hidden] = self.cells.placeholder
+            name[hidden] = self.cells.placeholder
         name[~served | (spot_of(place) == Spot.ABROAD)] = NONE
         return name
 
