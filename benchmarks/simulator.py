@@ -1,6 +1,7 @@
-"""How hard each planted city is for the published methods. Run: python -m benchmarks.simulator"""
+"""How like real data the planted cities are. Run: python -m benchmarks.simulator [CITY ...]"""
 
 import sys
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,10 +38,30 @@ def measure(name: str, out: Path) -> dict[str, float | None]:
     }
 
 
+def cells_at_night(name: str, out: Path) -> dict[str, float]:
+    """How a phone's records from midnight to 06:00 spread over cells, for the median phone."""
+    write_city(out, replace(CITIES[name], homes=300, sightings=150), date(2026, 1, 1), months=1)
+    seen = pd.read_csv(out / "inbox/2026-01/locations.csv", parse_dates=["observed_at"])
+    seen = seen[seen["observed_at"].dt.hour < 6]
+    seen = seen[seen.groupby("line")["line"].transform("size") > 30]
+    shares = seen.groupby("line")["antenna"].value_counts(normalize=True)
+    rank = shares.groupby("line").cumcount()
+    halves = seen.groupby(["line", seen["observed_at"].dt.day % 2])["antenna"]
+    top = halves.agg(lambda cells: cells.mode()[0]).unstack()
+    return {
+        **{f"top {n}": shares[rank < n].groupby("line").sum().median() for n in (1, 2, 3)},
+        "cells": shares.groupby("line").size().median(),
+        "same top cell on alternate nights": (top[0] == top[1]).mean(),
+    }
+
+
 def main() -> None:
-    names = sys.argv[1:] or [name for name in CITIES if name != "national"]
+    names = sys.argv[1:] or ["town", "tidy", "rough"]
+    with_cells = [name for name in names if CITIES[name].sectors > 1 and CITIES[name].sightings]
     with TemporaryDirectory() as out:
-        print(pd.DataFrame({name: measure(name, Path(out)) for name in names}).T.round(2))
+        for figures, cities in [(measure, names), (cells_at_night, with_cells)]:
+            if cities:
+                print(pd.DataFrame({name: figures(name, Path(out)) for name in cities}).T.round(2))
 
 
 if __name__ == "__main__":

@@ -1,37 +1,16 @@
-from dataclasses import replace
-from datetime import date
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from hearthline.errors import Refusal
 from hearthline.households.scoring import pair_scores
-from hearthline.simulate import CITIES, City, write_city
-
-FIRST = date(2026, 1, 1)
-
-
-def simulated(out, name="tidy", months=1, **changes):
-    write_city(out, replace(CITIES[name], **{"homes": 300} | changes), FIRST, months)
-    return out
-
-
-def feed(out, name, month="2026-01"):
-    return pd.concat(map(pd.read_csv, sorted((out / "inbox" / month).glob(f"{name}*"))))
-
-
-def truth(out, month="2026-01"):
-    return pd.read_csv(out / "truth" / f"{month}.csv", index_col="line")
+from hearthline.simulate import City
+from tests.simulate.cities import contents, feed, simulated, truth
 
 
 def calls_between_subscribers(out):
     calls, lines = feed(out, "cdr").query("caller != callee"), truth(out)
     return calls.join(lines, "caller", "inner").join(lines.add_suffix("_called"), "callee", "inner")
-
-
-def contents(out):
-    return {path.relative_to(out): path.read_bytes() for path in out.rglob("*.csv")}
 
 
 @pytest.fixture(scope="module")
@@ -167,6 +146,10 @@ def test_a_file_is_not_a_folder(tmp_path):
         {"call_multiplier": np.nan},
         {"homes": 10**7},
         {"crowded_antenna": 20_000},
+        {"second_sims": 1.5},
+        {"market_share": 0},
+        {"market_share": 0.1, "homes": 2_000_000},
+        {"homes": 2_000_000, "homes_per_antenna": 1, "sectors": 3, "bands": 4},
     ],
 )
 def test_impossible_cities_are_refused(changes):

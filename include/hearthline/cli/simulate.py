@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -45,7 +45,7 @@ def simulate(
 
     if city not in CITIES:
         raise Refusal(f"There is no city called {city!r}. Choose from {', '.join(CITIES)}.")
-    flags = {
+    flags: dict[str, Any] = {
         "homes": CITIES[city].homes if homes is None else homes,
         "seed": seed,
         "call_multiplier": call_multiplier,

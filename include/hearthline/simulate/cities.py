@@ -136,7 +136,7 @@ class City:
 
 def parse_options(assignments: Iterable[str]) -> dict[str, Any]:
     """Turn texts such as `second_sims=0.2` into arguments for `dataclasses.replace`."""
-    types = {option.name: option.type for option in fields(City)}
+    types: dict[str, Any] = {option.name: option.type for option in fields(City)}
     options = {}
     for assignment in assignments:
         name, equals, text = (part.strip() for part in assignment.partition("="))

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from hearthline.simulate.changes import Changes
 from hearthline.simulate.contacts import HABITS, REVERSED_HABITS, Contacts, Kind
@@ -104,7 +106,7 @@ class Month:
         nearer = np.cos((one - peak) * 2 * np.pi / DAY) > np.cos((other - peak) * 2 * np.pi / DAY)
         second = np.where(nearer | (rng.random(count) < 0.3), one, other)
 
-        columns = [caller, callee, tie, second, is_text, seconds]
+        columns: list[NDArray[Any]] = [caller, callee, tie, second, is_text, seconds]
         if self._people.city.mass_texter:
             to = self._subscribers[1:][day :: self._days]
             sent = self._clock(RHYTHM, len(to))
@@ -136,7 +138,7 @@ class Month:
         second = day * DAY + second
         antenna = np.full(len(caller), NONE)
         antenna[ours] = self._antenna(caller[ours], second[ours])
-        columns = (caller, callee, second, is_text, seconds, antenna)
+        columns: list[NDArray[Any]] = [caller, callee, second, is_text, seconds, antenna]
         return Calls(*(column[happens] for column in columns))
 
     def _lost_touch(self, caller: Ints, callee: Ints, tie: Ints, day: int) -> Bools:

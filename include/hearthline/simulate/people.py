@@ -71,9 +71,9 @@ class People:
         self._rank = np.arange(len(self)) - self._firsts[self.home]
         self.subscribed = self._first_subscribers(homes)
 
-        self.home_dwelling = np.arange(homes)
+        self.home_dwelling: Ints = np.arange(homes)
         self.home_antenna = self.land.anywhere(homes, rng)
-        lines_before = np.cumsum(self.subscribed) - self.subscribed
+        lines_before: Ints = np.cumsum(self.subscribed) - self.subscribed
         self.home_antenna[lines_before[self._firsts] < city.crowded_antenna] = 0
         self.home_spare = self.land.beside(self.home_antenna, rng)
         self.home_haunt = self.land.near(self.home_antenna, 2, rng)

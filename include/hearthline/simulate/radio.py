@@ -1,7 +1,7 @@
 """A radio model: the sector with the strongest signal at a handset's position serves it.
 
-Path loss, the sector's beam and the spread of shadowing follow the urban macro-cell model of
-3GPP TR 36.814, table A.2.1.1-2. How shadowing divides between street, building and room is a guess.
+Path loss, the sector's beam and the spread of shadowing are values customary in planning urban
+networks. How shadowing divides between street, building and room is a guess, and so is fading.
 """
 
 from collections.abc import Callable
