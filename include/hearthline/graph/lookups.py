@@ -27,6 +27,13 @@ def distinct(keys: NDArray[np.integer]) -> NDArray[np.integer]:
     return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
 
 
+def mixed(bits: Words) -> Words:
+    """SplitMix64's finaliser. Household and person IDs are made with it, so it never changes."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
 @njit(cache=True, nogil=True)
 def totals(group: Int32s, values: Int32s, groups: int) -> Int32s:
     """The sum of each group's values. Rows of the group -1 are skipped."""

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hearthline.graph.lookups import mixed
 from hearthline.households import events
 from hearthline.households.succession import NONE, follow, take
 
@@ -95,15 +96,8 @@ def ids_founded_by(key: int) -> list[str]:
 
 def _ids(key: NDArray[np.uint64], founded: NDArray[np.integer]) -> pa.Array:
     """`H` and 19 hexadecimal digits, from two digests. Changing this would change every ID."""
-    digests = [_mix(_mix(key ^ salt) + founded.astype(np.uint64)) for salt in SALTS]
+    digests = [mixed(mixed(key ^ salt) + founded.astype(np.uint64)) for salt in SALTS]
     octets = np.stack(digests, axis=1).astype(">u8").view(np.uint8).reshape(-1, 2, 8)[:, :, :5]
     text = np.frombuffer(bytearray(octets.tobytes().hex(), "ascii"), np.uint8).reshape(-1, 20)
     text[:, 0] = ord("H")
     return pa.array(text.view("S20").ravel(), pa.binary()).cast(pa.string())
-
-
-def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64's finaliser."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))

@@ -19,6 +19,7 @@ from hearthline.settings.checks import CheckSettings
 from hearthline.settings.feeds import ReadingSettings
 from hearthline.settings.households import HouseholdSettings
 from hearthline.settings.income import IncomeSettings
+from hearthline.settings.people import PeopleSettings
 from hearthline.settings.window import WindowSettings
 
 PREFIX = "HEARTHLINE_"
@@ -37,6 +38,7 @@ class Settings(BaseSettings, ReadingSettings):
     retention_months: int | None = Field(None, ge=1)
     settle_minutes: float = Field(15, ge=0)
     window: WindowSettings = WindowSettings()
+    people: PeopleSettings = PeopleSettings()
     households: HouseholdSettings = HouseholdSettings()
     income: IncomeSettings = IncomeSettings()
     checks: CheckSettings = CheckSettings()
@@ -56,7 +58,12 @@ class Settings(BaseSettings, ReadingSettings):
 
     def of_results(self) -> dict[str, Any]:
         """The settings that decide what a month publishes."""
-        return self.of_reading() | self.model_dump(mode="json", include={"households", "income"})
+        methods = {"people", "households", "income"}
+        return self.of_reading() | self.model_dump(mode="json", include=methods)
+
+    def infers_people(self) -> bool:
+        """`ties` and `location` are published rules, which know nothing of persons."""
+        return self.people.infer and self.households.method == "learned"
 
     @classmethod
     def settings_customise_sources(

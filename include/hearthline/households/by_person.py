@@ -1,0 +1,65 @@
+"""Find the households of persons, and give the answer for their lines."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+import pyarrow as pa
+
+from hearthline.graph.window import Int32s, Window
+from hearthline.households.detection import Detection, Hints
+from hearthline.households.fixed_weights import tie_evidence
+from hearthline.people.persons import People
+
+CORRECTIONS = ("together", "apart")
+
+
+def hints_by_person(hints: Hints, people: People) -> Hints:
+    """A person takes each hint from its main line, or from another line where that has none."""
+    if people.count == people.lines:
+        return hints
+
+    def with_a(hint: Int32s) -> Int32s:
+        main = people.main_lines()
+        others = np.flatnonzero((hint >= 0) & (hint[main][people.person] < 0))
+        main[people.person[others]] = others
+        return main
+
+    remembered = with_a(hints.previous)
+    merged = {
+        field.name: column[remembered]
+        for field in fields(hints)
+        if field.name not in CORRECTIONS and (column := getattr(hints, field.name)) is not None
+    }
+    merged["known"] = hints.known[with_a(hints.known)]
+    for name in CORRECTIONS:
+        pairs = people.person[getattr(hints, name)]
+        merged[name] = pairs[pairs[:, 0] != pairs[:, 1]]
+    return Hints(**merged)
+
+
+def detection_by_line(found: Detection, people: People, window: Window) -> Detection:
+    """`found` is for the merged window, and `window` is the one by line.
+
+    A tie between two persons is told of their main lines. Each other line gets a tie of weight 1
+    to its person's main line, so that a household's ties still connect all of it.
+    """
+    if people.count == people.lines:
+        return found
+    main = people.main_lines()
+    per_person = {
+        field.name: column[people.person]
+        for field in fields(found)
+        if isinstance(column := getattr(found, field.name), np.ndarray)
+    }
+    others = np.flatnonzero(main[people.person] != np.arange(people.lines)).astype(np.int32)
+    a, b = np.sort([others, main[people.person[others]]], axis=0)
+    own = pa.table({"a": a, "b": b, "weight": np.ones(len(a)), **tie_evidence(window, a, b)})
+    ties = pa.concat_tables([_of_lines(found.ties, main), own.cast(found.ties.schema)])
+    return replace(found, **per_person, ties=ties, links=_of_lines(found.links, main))
+
+
+def _of_lines(pairs: pa.Table, main: Int32s) -> pa.Table:
+    ends = np.sort([main[pairs[end].to_numpy()] for end in "ab"], axis=0)
+    for end, lines in zip("ab", ends, strict=True):
+        pairs = pairs.set_column(pairs.column_names.index(end), end, [lines])
+    return pairs

@@ -1,0 +1,205 @@
+"""Find the new lines that carry on where an old line stopped.
+
+There are no labels, but every line that stayed is an example: its last month is a new line, and its
+earlier months are the old one. A new line is then one of three things: an old line's person, a new
+housemate of that person's household, or a stranger. How common each is comes from the month itself.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearthline.graph.groups import Keys, pair_keys, rows_of, same
+from hearthline.graph.lookups import distinct
+from hearthline.graph.window import NO_DATE, Int32s, Lines, Places, Window
+from hearthline.people.candidates import Tokens, best_matches, place_tokens
+from hearthline.people.contacts import compare_contacts, contacts_of
+from hearthline.people.matching import FEWEST_EXAMPLES, Classifier, Links, Numbers, one_to_one
+from hearthline.people.similarity import Features, compare_places
+from hearthline.people.traces import DAYS, days_between, owners, traces_of, visitors_of
+
+# The lines that stayed, and serve as examples.
+EXAMPLES = 2_000
+# A link needs this probability. Most links are far surer, so their precision is higher.
+LINK = 0.75
+# EM settles in about half as many rounds on generated cities.
+ROUNDS = 15
+
+
+@dataclass(frozen=True)
+class Turnover:
+    """Per line, subscribers first and then the window's former lines."""
+
+    lines: Lines
+    node: Int32s  # -1 if it is in no pair
+    places: Places  # at the level of sites
+    arrived: Int32s  # how many months ago a line that may be a new number came; else -1
+    gone: Int32s  # how many months ago a line that may be an old number was last listed; else -1
+
+
+def find_changed_numbers(window: Window, turnover: Turnover, calling: Keys) -> Links:
+    """Pairs of an old line `a` and a new line `b`. `calling` are the pairs of nodes in touch."""
+    new, is_old = np.flatnonzero(turnover.arrived >= 0), turnover.gone >= 0
+    if len(window.month_starts) < 2 or not len(new) or not is_old.any():
+        return Links.none()
+    stayed = np.flatnonzero(((turnover.arrived < 0) & ~is_old)[: len(window.lines)])
+    key = turnover.lines.key[stayed]
+    stayed = stayed[key <= np.sort(key)[:EXAMPLES].max(initial=0)]
+    months = Months(window, turnover, np.append(stayed, new).astype(np.int32))
+    is_example = np.arange(len(months.line)) < len(stayed)
+
+    models = _fit(months, is_example, calling)
+    if models is None:
+        return Links.none()
+    everyone = np.arange(len(is_old), dtype=np.int32)
+    old_tokens = months.earlier_tokens.of(is_old) + _weak_tokens(
+        turnover.lines, everyone[is_old], everyone[is_old], months.earlier.home
+    )
+    new_tokens = months.latest_tokens.of(~is_example) + _weak_tokens(
+        turnover.lines, new, np.flatnonzero(~is_example), months.latest.home
+    )
+    a, row = best_matches(new_tokens, old_tokens, len(is_old))
+    b = months.line[row]
+    # The old line was listed until the new one came, or until the month before or the one before.
+    gap = turnover.gone[a] - turnover.arrived[b]
+    possible = (a != b) & (gap >= 0) & (gap <= 2) & ~months.in_touch(a, b, calling)
+    a, b, row = a[possible], b[possible], row[possible]
+    if not len(a):
+        return Links.none()
+    against_stranger, against_housemate = models.ratios(months.compare(a, row))
+    probability = _weigh(turnover, a, b, against_stranger, against_stranger / against_housemate)
+    return Links.among(a, b, probability, probability >= LINK)
+
+
+class Months:
+    """Every line's earlier months, and the last month of the lines in `line`."""
+
+    def __init__(self, window: Window, turnover: Turnover, line: Int32s) -> None:
+        pairs, last_month = window.pairs, window.month_starts[-1]
+        self.line, self.node, self.account = line, turnover.node, turnover.lines.account
+        everyone = np.arange(len(self.node))
+        self.earlier = traces_of(turnover.places, everyone, days_between(0, last_month))
+        self.latest = traces_of(turnover.places, line, days_between(last_month, DAYS))
+        self._visitors = visitors_of(self.earlier, len(window.antennas.name))
+        events = pairs.calls_ab + pairs.calls_ba + pairs.texts_ab + pairs.texts_ba
+        self._old_contacts = old = contacts_of(window, self.node, events - pairs.recent)
+        self._new_contacts = new = contacts_of(window, self.node[line], pairs.recent)
+        self._known_to = np.bincount(old.node, minlength=window.nodes).astype(np.int32)
+        self.earlier_tokens = place_tokens(self.earlier) + Tokens(owners(old.start), old.node)
+        self.latest_tokens = place_tokens(self.latest) + Tokens(owners(new.start), new.node)
+
+    def compare(self, a: Int32s, row: Int32s) -> Features:
+        """Line `a`'s earlier months against the last month of `line[row]`."""
+        other = a != self.line[row]
+        by_site = compare_places(self.earlier, self._visitors, self.latest, a, row, other)
+        by_contact = compare_contacts(
+            self._old_contacts, self._new_contacts, self._known_to, a, row
+        )
+        return np.hstack([by_site, by_contact])
+
+    def in_touch(self, a: Int32s, b: Int32s, calling: Keys) -> NDArray[np.bool_]:
+        ends = self.node[a], self.node[b]
+        return rows_of(calling, np.minimum(*ends), np.maximum(*ends)) >= 0
+
+
+@dataclass(frozen=True)
+class Models:
+    stranger: Classifier
+    housemate: Classifier | None
+    lines: int  # that an example was told from
+    housemates: float  # examples of a housemate for each example of one person
+
+    def ratios(self, features: Features) -> tuple[Numbers, Numbers]:
+        """The likelihood ratios of one person against strangers, and against housemates."""
+        against_stranger = self.stranger.odds(features) * self.lines
+        if self.housemate is None:
+            return against_stranger, against_stranger
+        return against_stranger, self.housemate.odds(features) * self.housemates
+
+
+def _fit(months: Months, is_example: NDArray[np.bool_], calling: Keys) -> Models | None:
+    lines, rows = len(months.node), np.flatnonzero(is_example).astype(np.int32)
+    if len(rows) < FEWEST_EXAMPLES:
+        return None
+    tokens = months.latest_tokens.of(is_example)
+    closest = pair_keys(*best_matches(tokens, months.earlier_tokens, lines))
+    closest = distinct(np.append(closest, pair_keys(months.line[rows], rows)))
+    # A sample stands for all other pairs: one line with the same home, and one from anywhere.
+    random = np.random.default_rng(0)
+    home = months.earlier.home
+    by_home = np.sort(pair_keys(home, np.arange(lines)))
+    sizes = np.bincount(home + 1, minlength=months.latest.home.max() + 2)
+    own = months.latest.home[rows] + 1
+    nearby = by_home[
+        (np.cumsum(sizes)[own] - 1 - random.random(len(rows)) * sizes[own]).astype(int)
+    ]
+    anywhere = random.integers(lines, size=len(rows))
+    a = np.concatenate([closest >> 32, nearby, anywhere]).astype(np.int32)
+    row = np.concatenate([closest, rows, rows]).astype(np.int32)
+    count = np.concatenate([np.ones(len(closest)), sizes[own], lines * (home[anywhere] + 1 != own)])
+    count[len(closest) :] *= rows_of(closest, a[len(closest) :], row[len(closest) :]) < 0
+
+    features, b = months.compare(a, row), months.line[row]
+    itself, near = a == b, home[a] == home[b]
+    housemate = near & ~itself & (months.in_touch(a, b, calling) | same(months.account, a, b))
+    housemate[len(closest) :] = False
+    stranger = Classifier.fit(features[~housemate], itself[~housemate], count[~housemate])
+    if housemate.sum() < FEWEST_EXAMPLES:
+        return Models(stranger, None, lines, 0)
+    one_home = housemate | (itself & (count > 0))
+    second = Classifier.fit(features[one_home], itself[one_home])
+    return Models(stranger, second, lines, housemate.sum() / len(rows))
+
+
+def _billing(lines: Lines) -> list[Int32s]:
+    """Account, address and activation date, each as codes with -1 for none."""
+    days = lines.activated_on
+    dated = days != NO_DATE
+    return [lines.account, lines.address, np.where(dated, days - days.min(), -1)]
+
+
+def _weak_tokens(lines: Lines, line: NDArray, row: NDArray, home: Int32s) -> Tokens:
+    """Billing and the home site: they single a line out only among the few that left."""
+    codes = np.stack([home[row], *(column[line] for column in _billing(lines))])
+    kind, entry = np.nonzero(codes >= 0)
+    return Tokens(row[entry].astype(np.int32), (kind + 1) << 32 | codes[kind, entry])
+
+
+def _weigh(
+    turnover: Turnover, a: Int32s, b: Int32s, as_person: Numbers, as_housemate: Numbers
+) -> Numbers:
+    """The probability that each pair is one person, from its likelihood ratios against strangers.
+
+    EM estimates how many new lines are changed numbers and how many are housemates, and how often
+    a new line takes over each field of billing. An account or an address says only that the
+    household is the same. An activation date that was kept says that the person is.
+    """
+    arrived, gone = turnover.arrived, turnover.gone
+    months = max(arrived.max(), gone.max()) + 1
+    timing = arrived[b] * months + gone[a]
+    new, old = (np.bincount(ago[ago >= 0], minlength=months) for ago in (arrived, gone))
+    agreement, comparable = np.zeros((3, len(a))), np.zeros((3, len(a)), bool)
+    for field, codes in enumerate(_billing(turnover.lines)):
+        holders = np.bincount(codes + 1)[codes[a] + 1] - 1
+        agreement[field] = same(codes, a, b) * len(codes) / np.maximum(holders, 1)
+        comparable[field] = (codes[a] >= 0) & (codes[b] >= 0)
+
+    kept = np.full((3, 1), 0.2)
+    found = np.tile(0.05 * np.minimum.outer(new, old), (2, 1, 1))  # persons, and housemates
+    for _ in range(ROUNDS):
+        # The one added to what is left keeps a small town from concluding that nobody is.
+        new_left = np.maximum(new - found.sum(axis=(0, 2)), 0.1 * new) + 1
+        old_left = np.maximum(old - found.sum(axis=(0, 1)), 0.1 * old) + 1
+        prior = (found / np.outer(new_left, old_left)).reshape(2, -1)[:, timing]
+        by_field = np.where(comparable, 1 - kept + kept * agreement, 1)
+        person, housemate = prior * by_field[0] * by_field[1] * [as_person, as_housemate]
+        person *= by_field[2]
+        related = one_to_one(a, b + len(gone), person + housemate)
+        probability = related * person / (person + housemate + 1e-30)
+        shares = probability, related - probability
+        found = np.reshape([np.bincount(timing, p, months**2) for p in shares], found.shape)
+        weight = comparable * [related, related, probability]
+        taken_over = (weight * kept * agreement / by_field).sum(axis=1, keepdims=True)
+        kept = (taken_over + 0.2) / (weight.sum(axis=1, keepdims=True) + 1)
+    return probability

@@ -1,0 +1,134 @@
+"""A window in which each person is one line, for the household and income methods to read."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearthline.graph.groups import Keys, pair_keys
+from hearthline.graph.window import FormerLines, Int32s, Lines, Pairs, Places, Window
+from hearthline.people.persons import People
+from hearthline.people.traces import joined_places, owners, places_of
+
+# An account or address with more lines than this is a company or a block, and not a family's.
+FAMILY_LINES = 12
+DIRECTED = ("calls", "texts", "seconds")
+
+
+@dataclass(frozen=True)
+class Merged:
+    """Subscriber `i` of `window` is person `i`, so `result[people.person]` spreads a result."""
+
+    window: Window
+    node: Int32s  # the node in `window` of each node of the window by line
+
+
+def merge_window(window: Window, people: People) -> Merged:
+    """Add up the calls and places of each person's lines, former numbers included.
+
+    Calls between a person's own lines are dropped. If no lines are linked, nothing is copied.
+    """
+    count, former = len(window.lines), window.former
+    owner = people.of_row[: count + len(former.node)]
+    absorbed = owner[count:] >= 0
+    if people.count == count and not absorbed.any():
+        return Merged(window, np.arange(window.nodes, dtype=np.int32))
+    in_pairs = np.flatnonzero(absorbed & (former.node >= 0))
+    remains = np.arange(window.nodes) >= count
+    remains[former.node[in_pairs]] = False
+    node = np.cumsum(remains, dtype=np.int32) + np.int32(people.count - 1)
+    node[:count], node[former.node[in_pairs]] = owner[:count], owner[count:][in_pairs]
+    left = np.flatnonzero(~absorbed)
+    merged = replace(
+        window,
+        lines=_merged_lines(window, people),
+        pairs=_merged_pairs(window.pairs, node, window.last_day),
+        nodes=people.count + int(remains.sum()),
+        former=FormerLines(
+            _lines_of(former.lines, left),
+            np.append(node, np.int32(-1))[former.node[left]],
+            former.places and places_of(former.places, left),
+            former.months_gone[left],
+        ),
+    )
+    if window.places is not None:  # the income model reads no places
+        places = joined_places(window.places, former.places)
+        merged = replace(merged, places=merged_places(places, owner, people.count))
+    return Merged(merged, node)
+
+
+def merged_places(places: Places, owner: Int32s, count: int) -> Places:
+    """The places of `count` owners, each with those of all its lines. The owner -1 is dropped."""
+    keys, first, repeats, into = _collapse(pair_keys(owner[owners(places.start)], places.antenna))
+    masks = []
+    for by_line in (places.nights, places.days, places.edges):
+        masks.append(by_line.take(first, axis=0))
+        np.bitwise_or.at(masks[-1], into, by_line[repeats])
+    start = np.append(0, np.cumsum(np.bincount(keys >> 32, minlength=count)))
+    return Places(start, keys.astype(np.int32), *masks)
+
+
+def _merged_pairs(pairs: Pairs, node: Int32s, window_days: int) -> Pairs:
+    a, b = node[pairs.a], node[pairs.b]
+    keys = np.where(a == b, -1, pair_keys(np.minimum(a, b), np.maximum(a, b)))
+    keys, first, repeats, into = _collapse(keys)
+    columns = {field.name: getattr(pairs, field.name) for field in fields(Pairs)}
+    del columns["a"], columns["b"]
+    merged = {name: values.take(first) for name, values in columns.items()}
+    added = {name: values.take(repeats) for name, values in columns.items()}
+    for table, rows in ((merged, first), (added, repeats)):
+        turned = np.flatnonzero((a > b)[rows])
+        for name in DIRECTED:
+            ab, ba = table[f"{name}_ab"], table[f"{name}_ba"]
+            ab[turned], ba[turned] = ba[turned], ab[turned]
+    for name, values in merged.items():
+        np.add.at(values, into, added[name])
+    merged["days"][into] = np.minimum(merged["days"][into], window_days)
+    return Pairs(a=(keys >> 32).astype(np.int32), b=keys.astype(np.int32), **merged)
+
+
+def _collapse(keys: Keys) -> tuple[Keys, NDArray, NDArray, NDArray]:
+    """The distinct keys in order and the first row of each; the other rows and their keys' places.
+
+    Negative keys are dropped. The keys are nearly in order already, which a stable sort exploits.
+    """
+    order = np.argsort(keys, kind="stable")[np.count_nonzero(keys < 0) :]
+    keys = keys[order]
+    is_first = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
+    repeats = np.flatnonzero(~is_first)
+    return keys[is_first], order[is_first], order[repeats], repeats - np.arange(len(repeats)) - 1
+
+
+def _merged_lines(window: Window, people: People) -> Lines:
+    lines, former = window.lines, window.former.lines
+    main = _lines_of(lines, people.main_lines())
+    return replace(
+        main,
+        account=_most_telling(lines.account, former.account, main.account, people),
+        address=_most_telling(lines.address, former.address[:0], main.address, people),
+    )
+
+
+def _most_telling(codes: Int32s, former: Int32s, main: Int32s, people: People) -> Int32s:
+    """Of each person's accounts or addresses, one that a family shares if any is, or else any.
+
+    Among equals, a subscriber's comes before a former line's.
+    """
+    every = np.append(codes, former)
+    person = people.of_row[: len(every)]
+    several = np.bincount(person + 1, minlength=people.count + 1)[person + 1] > 1
+    rows = np.flatnonzero(several & (person >= 0) & (every >= 0))
+    person, code = person[rows], every[rows]
+    lines = np.bincount(codes + 1, minlength=every.max(initial=0) + 2)[code + 1]
+    holding = np.unique(pair_keys(person, code), return_inverse=True)[1]
+    own = np.bincount(holding, rows < len(codes))[holding]
+    order = np.lexsort((rows, ~((lines > own) & (lines <= FAMILY_LINES))))
+    best = order[np.unique(person[order], return_index=True)[1]]
+    chosen = main.copy()
+    chosen[person[best]] = code[best]
+    return chosen
+
+
+def _lines_of(lines: Lines, rows: NDArray[np.integer]) -> Lines:
+    columns = (getattr(lines, field.name) for field in fields(Lines))
+    return Lines(*(None if column is None else column[rows] for column in columns))  # type: ignore[arg-type]

@@ -1,0 +1,233 @@
+"""Find pairs of lines that one person carries, from where and when both are seen.
+
+There are no labels, so the model learns from made-up second SIMs: each line's records are dealt
+into two parts. Lines that call each other are two people, and most of the alike ones are
+housemates. They serve as decoys, which show how many housemates a threshold would let through.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from hearthline.graph.groups import Keys, pair_keys, pairs_within, rows_of
+from hearthline.graph.lookups import distinct
+from hearthline.graph.places import Masks, popcount
+from hearthline.graph.window import Int32s, Places
+from hearthline.people.candidates import best_matches, place_tokens
+from hearthline.people.matching import FEWEST_EXAMPLES, Classifier, Links, Numbers, one_to_one
+from hearthline.people.similarity import Features, compare_nights, compare_places
+from hearthline.people.traces import (
+    DAYS,
+    Traces,
+    days_between,
+    days_seen,
+    places_of,
+    traces_of,
+    visitors_of,
+)
+
+# The model is fitted to the lines of whole home sites, up to about this many.
+SAMPLE_LINES = 5_000
+# A new link needs this probability. Most links are far surer, so their precision is higher.
+NEW_LINK = 0.8
+# The share of new links that may be housemates, as the decoys estimate it.
+HOUSEMATE_SHARE = 0.05
+# Last month's link stays while its odds would be this good if every line had a second SIM.
+KEPT_ODDS = 0.05
+# Housemates who never call each other, for each pair who do, where accounts can't tell.
+# Generated cities have between 0.3 and 3.
+SILENT_HOUSEMATES = 2.0
+EVERY_DAY = days_between(0, DAYS)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Candidate pairs, with `a` below `b`."""
+
+    a: Int32s
+    b: Int32s
+    features: Features
+    calling: NDArray[np.bool_]
+
+
+def find_second_sims(
+    places: Places, sites: int, key: NDArray[np.uint64], account: Int32s, calling: Keys, known: Keys
+) -> Links:
+    """The pairs of lines that are one person's. `places` are at the level of sites.
+
+    `calling` are the pairs that were in touch, and `known` are last month's links. Both are sorted.
+    """
+    traces = traces_of(places, np.arange(len(key)), EVERY_DAY)
+    sample = _sample(traces.home, sites)
+    sampled = places_of(places, sample)
+    if len(sample) < FEWEST_EXAMPLES:
+        return Links.none()
+    found = _candidates(traces_of(places, sample, EVERY_DAY), sites, sample, calling)
+    model = _fit(sampled, sites, key[sample], sample, found)
+    if model is None:
+        return Links.none()
+    silent = _silent_housemates(account, calling)
+    odds = model.odds(found.features)
+    prior = _prior(found, odds, len(sample))
+    probability, new = _accept(found, prior * odds, silent)
+    seen = np.flatnonzero(traces.home >= 0)
+    if len(known) or (new.any() and len(sample) < len(seen)):
+        found = _candidates(traces, sites, np.arange(len(key)), calling, known, search=new.any())
+        odds = model.odds(found.features)
+        probability, new = _accept(found, prior * odds, silent)
+    kept = (rows_of(known, found.a, found.b) >= 0) & ~found.calling & (odds > KEPT_ODDS)
+    rivalled = np.zeros(len(key), bool)
+    rivalled[found.a[new & ~kept]] = rivalled[found.b[new & ~kept]] = True
+    kept &= ~(rivalled[found.a] | rivalled[found.b])
+    return Links.among(found.a, found.b, probability, new | kept)
+
+
+def _sample(home: Int32s, sites: int) -> NDArray[np.int64]:
+    """The lines of some whole home sites, so that each has all the neighbours it could pass for."""
+    order = np.random.default_rng(0).permutation(sites)
+    sizes = np.bincount(home[home >= 0], minlength=sites)[order]
+    chosen = np.zeros(sites + 1, bool)  # the last entry is for lines without a home
+    # A crowd that is larger than the sample would be all of it.
+    ordinary = (sizes <= SAMPLE_LINES) | (sizes[sizes <= SAMPLE_LINES].sum() < SAMPLE_LINES)
+    order, sizes = order[ordinary], sizes[ordinary]
+    chosen[order[np.cumsum(sizes) - sizes < SAMPLE_LINES]] = True
+    return np.flatnonzero(chosen[home])
+
+
+def _candidates(
+    traces: Traces,
+    sites: int,
+    line: NDArray[np.int64],
+    calling: Keys,
+    known: Keys | None = None,
+    search: bool = True,
+) -> Scored:
+    """`line` gives the line of each trace, in ascending order."""
+    pairs = np.empty(0, np.int64) if known is None else known
+    if search:
+        tokens = place_tokens(traces, by_night=True)
+        a, b = best_matches(tokens, tokens, len(line))
+        pairs = distinct(np.append(pairs, pair_keys(np.minimum(a, b), np.maximum(a, b))[a != b]))
+    a, b = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
+    features = _compare(traces, traces, sites, a, b)
+    a, b = line[a].astype(np.int32), line[b].astype(np.int32)
+    return Scored(a, b, features, rows_of(calling, a, b) >= 0)
+
+
+def _compare(first: Traces, second: Traces, sites: int, a: Int32s, b: Int32s) -> Features:
+    by_site = compare_places(first, visitors_of(first, sites), second, a, b, a != b)
+    return np.hstack([by_site, compare_nights(first, second, a, b)])
+
+
+def _fit(
+    places: Places, sites: int, key: NDArray[np.uint64], line: NDArray[np.int64], real: Scored
+) -> Classifier | None:
+    """Learn to tell a line's other part from the parts of other lines."""
+    everyone = np.arange(len(key))
+    main, second = (traces_of(part, everyone, EVERY_DAY) for part in _deal(places, key))
+    a, b = best_matches(place_tokens(second, True), place_tokens(main, True), len(key))
+    if min((a == b).sum(), (a != b).sum()) < FEWEST_EXAMPLES:
+        return None
+    features = _compare(main, second, sites, a, b)
+    # Some of the "other" lines are real second SIMs. Each fit finds more, and they are set aside.
+    row = rows_of(pair_keys(real.a, real.b), line[np.minimum(a, b)], line[np.maximum(a, b)])
+    model = Classifier.fit(features, a == b)
+    for _ in range(3):
+        odds = model.odds(real.features)
+        linked = _probability(real, _prior(real, odds, len(key)) * odds) * ~real.calling
+        model = Classifier.fit(features, a == b, 1 - np.append(linked, 0)[row], model)
+    return model
+
+
+def _probability(pairs: Scored, odds: Numbers) -> Numbers:
+    """Each pair's probability if nobody knew who calls whom."""
+    return one_to_one(pairs.a, pairs.b, odds)
+
+
+def _prior(pairs: Scored, odds: Numbers, lines: int) -> float:
+    """What to multiply the model's odds by, as only some lines have a second SIM. Found by EM."""
+    likely = np.flatnonzero((odds > 0.01) & ~pairs.calling)
+    share = 0.2
+    for _ in range(6):
+        prior = share / (1 - share) ** 2
+        linked = one_to_one(pairs.a[likely], pairs.b[likely], prior * odds[likely]).sum()
+        share = min(2 * linked / lines, 0.6)
+    return prior
+
+
+def _accept(pairs: Scored, odds: Numbers, silent: float) -> tuple[Numbers, NDArray[np.bool_]]:
+    """Each pair's probability, and which are sure enough to be new links.
+
+    Going down from the surest, each decoy stands for `silent` housemates among the links so far.
+    One more decoy is assumed than was seen, so a city with few alike pairs gets no link at all.
+    """
+    probability = _probability(pairs, odds)
+    sure = np.flatnonzero(probability >= NEW_LINK)
+    sure = sure[np.argsort(-odds[sure], kind="stable")]
+    decoys, links = np.cumsum(pairs.calling[sure]), np.cumsum(~pairs.calling[sure])
+    few_enough = np.flatnonzero(silent * (decoys + 1) <= HOUSEMATE_SHARE * links)
+    accepted = np.zeros(len(odds), bool)
+    accepted[sure[: few_enough.max(initial=-1) + 1]] = True
+    return probability, accepted & ~pairs.calling
+
+
+def _silent_housemates(account: Int32s, calling: Keys) -> float:
+    """The housemates who never call for each pair who do, as on accounts of two or three lines."""
+    pairs = np.sort(pairs_within(account, 3))
+    in_touch = (rows_of(calling, pairs >> 32, pairs & 0xFFFFFFFF) >= 0).sum()
+    if in_touch < FEWEST_EXAMPLES:
+        return SILENT_HOUSEMATES
+    return max(1.0, (len(pairs) - in_touch) / in_touch)
+
+
+def _deal(places: Places, key: NDArray[np.uint64]) -> tuple[Places, Places]:
+    """Deal each line's records into a main SIM and a quieter second one.
+
+    In half the lines the two are seen independently, like two handsets. In the others, many of the
+    second's nights are also the main one's, like two SIMs in one handset.
+    """
+    random = np.random.default_rng(int(np.bitwise_xor.reduce(key)))
+    first, last, days = days_seen(places)
+    to_second = random.uniform(0.2, 0.5, len(key))
+    by_chance = (1 - to_second) * days / np.maximum(last - first + 1, 28)
+    one_handset = random.random(len(key)) < 0.5
+    at_night = np.where(one_handset, random.uniform(0.5, 1, len(key)), by_chance)
+    parts = [
+        _deal_masks(places.start, masks, to_second, to_both, random)
+        for masks, to_both in [
+            (places.nights, at_night),
+            (places.days, by_chance / 2),
+            (places.edges, by_chance / 2),
+        ]
+    ]
+    main, second = (
+        Places(places.start, places.antenna, *part) for part in zip(*parts, strict=True)
+    )
+    return main, second
+
+
+@njit(cache=True, nogil=True)
+def _deal_masks(
+    start: NDArray[np.int64],
+    masks: Masks,
+    to_second: Numbers,
+    to_both: Numbers,
+    random: np.random.Generator,
+) -> tuple[Masks, Masks]:
+    """A record goes to the second SIM with one chance, and then stays on the first with another."""
+    main, second = masks.copy(), np.zeros_like(masks)
+    for line in range(len(start) - 1):
+        for entry in range(start[line], start[line + 1]):
+            for word in range(2):
+                bits = masks[entry, word]
+                for _ in range(popcount(bits)):
+                    bit = bits & ~(bits - np.uint64(1))
+                    bits ^= bit
+                    draw = random.random() / to_second[line]
+                    if draw < 1:
+                        second[entry, word] |= bit
+                        if draw >= to_both[line]:
+                            main[entry, word] ^= bit
+    return main, second

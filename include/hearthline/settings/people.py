@@ -1,0 +1,8 @@
+"""The [people] settings."""
+
+from hearthline.settings.section import Section
+
+
+class PeopleSettings(Section):
+    # Whether to link second SIMs and changed numbers that the feed's `person` doesn't state.
+    infer: bool = True
