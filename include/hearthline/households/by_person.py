@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Detection, Hints
-from hearthline.households.fixed_weights import tie_evidence
+from hearthline.households.published import tie_evidence
 from hearthline.people.persons import People
 
 CORRECTIONS = ("together", "apart")
