@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from hearthline.income import metrics, stacking
 from hearthline.income.estimate import estimate
 from hearthline.income.labels import label
-from hearthline.income.learned import draws
+from hearthline.income.learned import fold_keys
 from hearthline.income.line_places import LinePlaces, line_places
 from hearthline.income.published_rows import household_income
 from hearthline.settings.income import IncomeSettings
@@ -140,7 +140,7 @@ def test_hidden_clients_look_like_anyone_else(city):
 def test_a_bank_of_whole_families_is_tested_on_whole_families(city):
     def held_together(city):
         labels = label(city.window, city.clients, IncomeSettings())
-        draw = draws(city.window, labels, city.household)[:-2]
+        draw = fold_keys(city.window, labels, city.household)[:-2]
         return np.mean(draw[::2] == draw[1::2])
 
     assert held_together(replace(city, banked=city.household % 3 == 0)) == 1
@@ -159,7 +159,7 @@ def test_probabilities_hold_for_others_when_clients_are_richer():
 
 def test_a_large_month_is_trained_and_judged_on_samples(city, found, monkeypatch):
     monkeypatch.setattr(stacking, "ENOUGH_LABELS", 300)
-    monkeypatch.setattr(stacking, "CHEAP_NODES", 0)
+    monkeypatch.setattr(stacking, "CHEAP_CELLS", 0)
     sampled = city.estimate()
     assert 250 < sampled.scores[0]["lines"] < 450
     assert sampled.lines["source"] == found.lines["source"]

@@ -1,6 +1,7 @@
 """The learned model on any graph, for any attribute with any number of classes."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +12,11 @@ from hearthline.errors import Refusal
 from hearthline.graph.groups import pair_keys
 from hearthline.graph.window import Int32s
 from hearthline.income import metrics
+from hearthline.income.class_propagation import ClassPropagation, structure
 from hearthline.income.homophily import assortativity
-from hearthline.income.network import Floats, Network, at_ends, standardised
+from hearthline.income.network import Floats, Network, standardised
 from hearthline.income.stacking import out_of_fold, stack
+from hearthline.logistic import probabilities
 from hearthline.settings.income import IncomeSettings
 
 MOST_CLASSES = 1000
@@ -50,14 +53,19 @@ def infer_attribute(ties: pa.Table, labels: pa.Table) -> Inference:
     _refuse_size(len(names), len(classes))
 
     network = _network(a, b, _weights(ties), len(names))
-    draw = np.random.default_rng(0).random(len(names))
+    fold_key = np.random.default_rng(0).random(len(names))
+
+    start = partial(ClassPropagation, network, structure(network))
+    binary = len(classes) == 2
 
     def predict(known: NDArray) -> Floats:
         target = np.eye(len(classes), dtype=np.float32)[truth[known]]
-        return stack(network, known, target, draw).beliefs.belief
+        model = stack(start, known, target[:, 1:] if binary else target, fold_key).model
+        p = probabilities(model.score)
+        return np.hstack([1 - p, p]) if binary else p
 
     known = np.flatnonzero(truth >= 0)
-    p, held = out_of_fold(predict, known, draw, truth >= 0, channels=len(classes))
+    p, held = out_of_fold(predict, known, fold_key, truth >= 0, channels=len(classes))
     area = metrics.mean_auc(truth[held], p[held])
     ends = truth[network.a], truth[network.b]
     both = np.minimum(*ends) >= 0
@@ -115,6 +123,5 @@ def _network(a: Int32s, b: Int32s, weight: NDArray, nodes: int) -> Network:
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     weight = np.add.reduceat(weight[order] / weight.max(), starts)
     a, b = (end.astype(np.int32) for end in np.divmod(keys[order][starts], 1 << 32))
-    degree = at_ends(a, b, nodes, np.ones_like(a))
     traits = [np.ones(len(a), np.float32), standardised(np.log(weight + 1e-30))]
-    return Network(a, b, np.stack(traits), own=standardised(np.log1p(degree))[None])
+    return Network(a, b, np.stack(traits), nodes)

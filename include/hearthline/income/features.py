@@ -1,6 +1,7 @@
-"""A window of calls, places and accounts, as the learned model's network."""
+"""The income model's features, from a window of calls, places and accounts."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,34 +13,54 @@ from hearthline.income.network import Floats, Grouping, Network, at_ends, standa
 
 FAMILY_ACCOUNT = 8  # lines at most; a larger account is an employer's
 DISTRICT = 8  # sites, roughly
+# A line's call length and hours are shrunk as if it had this many more events, all average. It is
+# about the fewest calls of a line that the model learns from.
+RATE_SHRINKAGE = 5
+SAMPLED_LINES = 20_000  # enough to find a measure's 1st and 99th percentiles
 
 
-def build_network(window: Window, household: Int32s, places: LinePlaces) -> Network:
-    """`household` is a code for each subscriber."""
+@dataclass(frozen=True)
+class Features:
+    """All that the model may know apart from labels. Only the network has nodes off the network."""
 
-    def grouping(codes: NDArray, doubt: float) -> Grouping:
-        beyond = (0, window.nodes - len(codes))
-        return Grouping(np.pad(codes.astype(np.int32), beyond, constant_values=-1), doubt)
+    network: Network
+    own: Floats  # (measures, subscribers), each `standardised`
+    household: Grouping
+    accounts: list[Grouping]
+    places: list[Grouping]
 
-    lines = window.lines
-    housemates = grouping(household, 0.5)
+    def linked(self) -> NDArray[np.bool_]:
+        """Whether each subscriber has a tie, or shares a group with another."""
+        linked = self.network.degree[: len(self.household.codes), 0] > 0
+        for grouping in self.household, *self.accounts, *self.places:
+            linked |= group_sizes(grouping.codes) > 1
+        return linked
+
+
+def build_features(
+    window: Window, household: Int32s, places: LinePlaces, active: NDArray[np.bool_]
+) -> Features:
+    """`active` marks the nodes with enough calls to be learned from, clients or not."""
+    lines, housemates = window.lines, Grouping(household, shrinkage=0.5)
     with ThreadPoolExecutor(1) as pool:
-        own = pool.submit(_own, window, places, housemates)
-        nights, days = grouping(places.home_site, 5), grouping(places.day_site, 5)
-        a, b, traits = _ties(window, household, nights.codes, days.codes)
+        own = pool.submit(_own, window, places, housemates, active[: len(lines)])
+        network = _ties(window, household, places)
     large = group_sizes(lines.account) > FAMILY_ACCOUNT
-    billing = [
-        grouping(np.where(large, -1, lines.account), 1),
-        grouping(np.where(large, lines.account, -1), 5),
-        grouping(lines.address, 1),
+    # The larger and looser a kind of group, the more its mean is shrunk.
+    accounts = [
+        Grouping(np.where(large, -1, lines.account), shrinkage=1),
+        Grouping(np.where(large, lines.account, -1), shrinkage=5),
+        Grouping(lines.address, shrinkage=1),
     ]
-    areas = [nights, grouping(_districts(places), 10), days]
-    return Network(a, b, traits, own.result(), housemates, billing, areas)
+    areas = [
+        Grouping(places.home_site, shrinkage=5),
+        Grouping(_districts(places), shrinkage=10),
+        Grouping(places.day_site, shrinkage=5),
+    ]
+    return Features(network, own.result(), housemates, accounts, areas)
 
 
-def _ties(
-    window: Window, household: Int32s, home: Int32s, day: Int32s
-) -> tuple[Int32s, Int32s, Floats]:
+def _ties(window: Window, household: Int32s, places: LinePlaces) -> Network:
     """Ties between households. Housemates are heard whether they call each other or not."""
     pairs, lines = window.pairs, len(household)
     party = np.r_[household, np.arange(lines, window.nodes, dtype=np.int32)]
@@ -48,6 +69,10 @@ def _ties(
     a, b = pairs.a[kept], pairs.b[kept]
     there, back = (pairs.calls_ab + pairs.texts_ab)[kept], (pairs.calls_ba + pairs.texts_ba)[kept]
     volume = np.maximum(there + back, 1).astype(np.float32)
+    home, day = (
+        np.pad(sites, (0, window.nodes - lines), constant_values=-1)
+        for sites in (places.home_site, places.day_site)
+    )
     neighbours = same(home, a, b)
     traits = [
         np.ones(len(a), bool),
@@ -60,7 +85,7 @@ def _ties(
         standardised(np.log(volume)),
         standardised(pairs.work[kept].astype(np.float32) / volume),
     ]
-    return a, b, np.stack(traits, dtype=np.float32)
+    return Network(a, b, np.stack(traits, dtype=np.float32), window.nodes)
 
 
 def _repeated(keys: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -85,23 +110,33 @@ def hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return mixed
 
 
-def _own(window: Window, places: LinePlaces, housemates: Grouping) -> Floats:
-    """How each subscriber uses the phone, moves about and lives. Other nodes count as average."""
+def _own(
+    window: Window, places: LinePlaces, housemates: Grouping, active: NDArray[np.bool_]
+) -> Floats:
+    """How each subscriber uses the phone, moves about and lives.
+
+    Weights are learned from active lines and used on quiet ones too. So each measure is held to
+    the active lines' range, and a rate that rests on few events is close to everyone's.
+    """
     pairs, count = window.pairs, len(window.lines)
 
     def total(at_a: NDArray, at_b: NDArray | None = None) -> Floats:
         return at_ends(pairs.a, pairs.b, window.nodes, at_a, at_b)[:count]
 
+    def rate(amount: Floats, events: Floats) -> Floats:
+        usual = amount.sum() / max(events.sum(), 1)
+        return (amount + RATE_SHRINKAGE * usual) / (events + RATE_SHRINKAGE)
+
     made, taken = total(pairs.calls_ab, pairs.calls_ba), total(pairs.calls_ba, pairs.calls_ab)
     texts = total(pairs.texts_ab, pairs.texts_ba)
-    events = made + taken + texts + total(pairs.texts_ba, pairs.texts_ab) + 1
+    events = made + taken + texts + total(pairs.texts_ba, pairs.texts_ab)
     activated = window.lines.activated_on
     tenure = standardised(np.where(activated == NO_DATE, np.nan, -activated))
-    mates = housemates.others(np.ones(window.nodes, np.float32))[:count]
+    mates = housemates.sum_of_others(np.ones(count, np.float32))
     measures = [
         tenure,
         np.square(tenure),
-        housemates.others(np.pad(tenure, (0, window.nodes - count)))[:count] / (mates + 1),
+        housemates.sum_of_others(tenure) / (mates + 1),
         np.log1p(mates),
         np.log1p(group_sizes(window.lines.account)),
         np.log1p(places.sites_visited),
@@ -109,15 +144,16 @@ def _own(window: Window, places: LinePlaces, housemates: Grouping) -> Floats:
         np.log1p(made),
         np.log1p(taken),
         np.log1p(texts),
-        np.log1p(total(pairs.seconds_ab, pairs.seconds_ba) / (made + 1)),
-        total(pairs.work) / events,
-        total(pairs.night) / events,
-        total(pairs.weekend) / events,
+        np.log1p(rate(total(pairs.seconds_ab, pairs.seconds_ba), made)),
+        rate(total(pairs.work), events),
+        rate(total(pairs.night), events),
+        rate(total(pairs.weekend), events),
     ]
-    own = np.zeros((len(measures), window.nodes), np.float32)
-    for row, measure in zip(own, measures, strict=True):
-        row[:count] = standardised(measure)
-    return own
+    sample = np.flatnonzero(active) if active.any() else np.arange(count)
+    sample = sample[:: len(sample) // SAMPLED_LINES + 1]
+    return np.stack(
+        [standardised(each.clip(*np.percentile(each[sample], [1, 99]))) for each in measures]
+    )
 
 
 def _districts(places: LinePlaces) -> Int32s:

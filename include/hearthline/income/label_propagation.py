@@ -1,144 +1,93 @@
-"""Every node's belief about its own label, given some labels, improved round by round."""
+"""Label propagation with learned weights: what the income model and `infer` have in common."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.income.network import Floats, Grouping, Network
-from hearthline.logistic import probabilities
+from hearthline.income.network import Floats, Network
+from hearthline.logistic import logit, probabilities
 
-# Each further piece of evidence counts for less: sums are divided by 1 plus these per piece.
+# Each further tie tells less, so sums over ties are divided by 1 plus this much a tie. Halving or
+# doubling it moves the AUC of a generated city by about 0.001.
 PER_TIE = 0.2
-PER_HOUSEHOLD = 0.5
-UNLABELLED = 0.5  # the weight of a belief in a group's mean, against 1 for a label
 
 
-@dataclass(frozen=True)
-class Block:
-    """Features of one kind of evidence."""
+class LabelPropagation(ABC):
+    """Each node's log-odds, given `target` (labels, channels) at the nodes `known` and no others.
 
-    kind: str
-    values: Floats  # (features, nodes, channels)
-    damped: bool = True  # to be multiplied by `Beliefs.damping`
-    expected: float = 0  # the first feature's weight, until the labels say otherwise
-
-
-class Beliefs:
-    """`target` is (labels, channels), for the nodes `known`. No other label is ever seen.
-
-    One channel is a rank, and several are classes. A round is `design`, which gives the features
-    of the `held` nodes to fit weights on; `weigh`, which forms beliefs; and `listen`, which passes
-    them on. The features of ties come first, and are only ever built for the `held` nodes.
+    One channel is a rank or a yes-or-no label, and several are classes. A round has three steps:
+    `propagate` passes each node's message on, `design` gives the features of the `held` nodes to
+    fit weights on, and `update` forms every node's new `score` from those weights.
     """
 
     def __init__(self, network: Network, known: NDArray, target: Floats, held: NDArray) -> None:
         self.network, self.known, self.target, self.held = network, known, target, held
-        self.held_ties = network.by_trait(held)
-        self.ranked = target.shape[1] == 1
-        self.prior = (target.sum(axis=0) + 1) / (len(target) + max(target.shape[1], 2))
-        self.offset = np.log(self.prior / (1 - self.prior if self.ranked else 1))
-        self.belief = np.tile(self.prior, (network.nodes, 1))
+        self._held_ties = network.adjacency_by_trait(held)
+        channels = target.shape[1]
+        self.prior = (target.sum(axis=0) + 1) / (len(target) + max(channels, 2))
+        self.offset = logit(self.prior) if channels == 1 else np.log(self.prior)
+        self.score = np.tile(self.offset, (network.nodes, 1))
         self.labelled = np.zeros((network.nodes, 1), np.float32)
         self.labelled[known] = 1
-        self.unlabelled: Floats = np.float32(1) - self.labelled
-        self.label = np.zeros_like(self.belief)
+        # Labels, beliefs and messages are all differences from the prior.
+        self.label = np.zeros_like(self.score)
         self.label[known] = target - self.prior
+        self.tie_damping = 1 / (1 + PER_TIE * network.degree)
 
-        self.damping = 1 / (1 + PER_TIE * network.degree[:, None])
-        self.from_labels = network.around(self.label)
-        self.parts: dict[str, NDArray] = {"contacts": self.from_labels * self.damping}
-        self.fixed = [Block("contacts", self.from_labels[None])]
-        if self.ranked:
-            self._prepare_ranks()
-        else:
-            self._prepare_classes()
-        self.listen()
-        each = [block.expected * np.eye(len(block.values))[0] for block in self.blocks]
-        self.expected = np.concatenate([np.zeros(len(network.traits)), *each])
-
-    def listen(self) -> None:
-        """Gather what the labels and the other nodes' present beliefs say."""
-        network = self.network
-        lean = self.belief - self.prior
-        said = lean * self.unlabelled + self.label
-        # Without this, a slight lean of everyone's would feed on itself.
-        self.said = said - network.degree @ said / max(network.degree.sum(), 1)
-        self.blocks = list(self.fixed)
-        if self.ranked:
-            for place in network.places:
-                self.blocks.append(Block("places", place.lean(self.said, self.voice)[None]))
-            if network.household:
-                self.blocks.append(self._housemates(network.household, lean))
-        else:
-            # With too few labels to learn from, this leaves plain label propagation.
-            mean = network.around(self.said) / (network.degree[:, None] + 1)
-            ratios = self._log_ratio(np.stack([mean, mean @ self.mixing]))
-            self.blocks.append(Block("contacts", ratios, damped=False, expected=1))
-
+    @abstractmethod
     def design(self) -> Floats:
         """The held nodes' features, as (features, nodes, channels)."""
-        damping = self.damping[self.held]
-        shape = len(self.network.traits), len(self.held), len(self.prior)
-        ties = (self.held_ties @ self.said).reshape(shape) * damping
-        rest = [each.values[:, self.held] * (damping if each.damped else 1) for each in self.blocks]
-        return np.concatenate([ties, *rest])
 
-    def weigh(self, weights: NDArray) -> None:
-        """Form new beliefs, and keep in `parts` what each kind of evidence adds to the log-odds."""
-        weights, first = weights.astype(np.float32), len(self.network.traits)
-        self.parts = {"contacts": self.network.around(self.said, weights[:first]) * self.damping}
-        for block in self.blocks:
-            count = len(block.values)
-            part = np.dot(weights[first : first + count], block.values.reshape(count, -1))
-            part, first = part.reshape(self.belief.shape), first + count
-            if block.damped:
-                part *= self.damping
-            if block.kind in self.parts:
-                part += self.parts[block.kind]
-            self.parts[block.kind] = part
-        self.score = sum(self.parts.values(), self.offset)
-        self.belief = probabilities(self.score)
+    @abstractmethod
+    def update(self, weights: Floats) -> None:
+        """Set `score` to the offset plus every node's features times `weights`."""
 
-    def _prepare_ranks(self) -> None:
-        network, label, labelled = self.network, self.label, self.labelled
-        self.voice = UNLABELLED + (1 - UNLABELLED) * labelled
-        # Where the better off are likelier to be clients, knowing many clients says something.
-        surplus = labelled / np.float32(max(labelled.mean(), 1e-9)) - 1
-        self.fixed += [
-            *(Block("account", each.lean(label, labelled)[None]) for each in network.accounts),
-            Block("own", network.own[:, :, None]),
-            Block("contacts", network.around(surplus)[None]),
-            Block("base", np.ones_like(label)[None], damped=False),
-        ]
-        if home := network.household:
-            mates = home.others(labelled[:, 0])[:, None]
-            self.housed = mates / (mates + home.doubt)
-            self.damping = 1 / (1 / self.damping + PER_HOUSEHOLD * self.housed)
-            self.fixed.append(Block("household", home.lean(label, labelled)[None]))
+    def default_weights(self, features: int) -> Floats:
+        """What the weights are shrunk towards, and so what they are with too few labels."""
+        return np.zeros(features, np.float32)
 
-    def _housemates(self, home: Grouping, lean: Floats) -> Block:
-        features: list[NDArray] = [
-            home.lean(self.said, self.voice),
-            # What their contacts say, which a labelled housemate's own label has replaced.
-            home.lean(self.parts["contacts"], self.unlabelled),
-            # These two let the weights take out evidence that would otherwise count twice.
-            home.lean(lean, self.labelled),
-            lean * self.housed / self.damping,
-        ]
-        return Block("household", np.stack(features))
+    def propagate(self) -> None:
+        """A node's message is its label, or else its belief. `heard` sums its neighbours'."""
+        self.belief = probabilities(self.score) - self.prior
+        message = self.belief.copy()
+        message[self.known] = self.target - self.prior
+        # Without centring, a slight bias of everyone's would feed on itself.
+        degree = self.network.degree[:, 0]
+        message -= degree @ message / max(degree.sum(), 1)
+        self.message, self.heard = message, self.network.neighbour_sum(message)
 
-    def _prepare_classes(self) -> None:
-        """How each class differs in its own measures, and which other classes it is tied to."""
-        network, known, doubt = self.network, self.known, 20
-        own = network.own[:, known]
-        slopes = own @ self.label[known] / (np.square(own).sum(axis=1, keepdims=True) + doubt)
-        self.fixed.append(Block("own", self._log_ratio(network.own.T @ slopes)[None], damped=False))
-        met = self.from_labels[known].T @ self.target
-        ties = network.around(self.labelled)[known, 0] @ self.target
-        self.mixing = met / (ties + doubt) * self.prior / self.prior[:, None]
-        np.fill_diagonal(self.mixing, 0)
+    @property
+    def tie_features(self) -> int:
+        return len(self.network.traits) + 1 + len(self.network.audience_shares)
 
-    def _log_ratio(self, lean: Floats) -> Floats:
-        """Rare classes need ratios: 5% of one's ties is much for a class of 1%."""
-        return np.log(np.maximum(1 + lean / self.prior, 0.02))
+    def tie_design(self) -> Floats:
+        """The held nodes' sums over their ties, of three kinds of thing.
+
+        - The neighbour's message, times each trait of the tie.
+        - That message again, damped by the neighbour's degree: a hub's own label may say little.
+        - The neighbour's audience, which is the mean message of its other neighbours. Those who
+          follow one hub are often more like each other than like the hub.
+        """
+        network, ties, own = self.network, self._held_ties[0], self.message[self.held]
+        sums = [by_trait @ self.message for by_trait in self._held_ties]
+        sums.append(ties @ (self.message * self.tie_damping))
+        for share, own_share in zip(network.audience_shares, network.own_shares, strict=True):
+            sums.append(ties @ (self.heard * share) - own * own_share[self.held])
+        return np.stack(sums)
+
+    def tie_score(self, weights: Floats) -> Floats:
+        """Every node's `tie_design` times `weights`, in two passes over the ties."""
+        network = self.network
+        by_trait, damped, by_audience = np.split(weights, len(network.traits) + np.arange(2))
+        relayed = self.heard * weighted_sum(by_audience, network.audience_shares)
+        relayed += self.message * (damped * self.tie_damping)
+        score = network.neighbour_sum(self.message, by_trait @ network.traits)
+        score += network.neighbour_sum(relayed)
+        score -= self.message * weighted_sum(by_audience, network.own_shares)
+        return score
+
+
+def weighted_sum(weights: NDArray, features: NDArray) -> NDArray:
+    """Along the first axis of `features`."""
+    return np.tensordot(weights, features, 1)

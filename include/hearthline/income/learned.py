@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from hearthline.graph.window import Int32s, Window
-from hearthline.income.features import build_network, hashed
+from hearthline.income.features import Features, build_features, hashed
 from hearthline.income.labels import BANDS, Labels
 from hearthline.income.line_places import LinePlaces
-from hearthline.income.network import Floats, Network
+from hearthline.income.network import Floats
 from hearthline.income.predictions import Predictions
+from hearthline.income.rank_propagation import RankPropagation
 from hearthline.income.stacking import out_of_fold, stack
 from hearthline.logistic import fit_unscaled, probabilities
 
@@ -41,20 +42,20 @@ def learn(
     frugal: bool,
 ) -> Learned:
     """Hiding clients gives every subscriber the estimate made without its fold, client or not."""
-    lines = len(household)
-    network, draw = build_network(window, household, places), draws(window, labels, household)
+    features = build_features(window, household, places, labels.active)
+    fold_key = fold_keys(window, labels, household)
     rows, held = out_of_fold(
-        partial(predict, network, labels, draw),
+        partial(predict, features, labels, fold_key),
         np.flatnonzero(labels.usable),
-        draw,
-        judged=(labels.high >= 0) & np.isfinite(draw),
+        fold_key,
+        judged=(labels.high >= 0) & np.isfinite(fold_key),
         everyone=hide_clients,
         frugal=frugal,
     )
-    columns = rows[:lines].T
+    columns = rows.T
     at_least = [1, *accumulate(columns[P_BANDS], np.minimum), 0]
     bands = np.stack([more - fewer for more, fewer in pairwise(at_least)], axis=1)
-    reached = network.linked()[:lines]
+    reached = features.linked()
     # An estimate is never certain, so it never looks like the bank's word.
     p_high, as_client = columns[[P_HIGH, P_AS_CLIENT]].astype(np.float64).clip(1e-4, 1 - 1e-4)
     return Learned(
@@ -65,33 +66,35 @@ def learn(
     )
 
 
-def predict(network: Network, labels: Labels, draw: NDArray, known: NDArray) -> Floats:
-    """From the incomes of `known`, for each node: the chance of reaching the cut, that of reaching
-    each band above the first, the first again as if it were a client, and each of `LEANS`.
+def predict(features: Features, labels: Labels, fold_key: NDArray, known: NDArray) -> Floats:
+    """From the incomes of `known`, for each subscriber: the chance of reaching the cut,
+    that of reaching each band above the first, that of reaching the cut as if it were a client,
+    and each of `LEANS`.
     """
     # Ranks make the model indifferent to the currency and to the tail of the amounts.
     share = (rankdata(labels.income[known]) - 0.5) / len(known)
-    model = stack(network, known, share.astype(np.float32)[:, None], draw)
-    beliefs = model.beliefs
+    stacked = stack(
+        partial(RankPropagation, features), known, share.astype(np.float32)[:, None], fold_key
+    )
+    model, trained_on, held = stacked.model, stacked.trained_on, stacked.held_score
+    score = model.score[model.lines]
 
-    others = labels.active & np.isfinite(draw) & (beliefs.labelled[:, 0] == 0)
-    answers = share[np.searchsorted(known, model.trained_on)]
-    shift = _shift(model.held_score[:, 0], answers, beliefs.score[others, 0])
+    others = (labels.active & (model.labelled[:, 0] == 0))[model.lines]
+    shift = _shift(held[:, 0], share[np.searchsorted(known, trained_on)], score[others, 0])
     # The same score is surer where there is more evidence, and so less damping.
-    doubt = beliefs.damping - beliefs.damping.mean()
-    held = model.held_score
-    terms = np.stack([np.ones_like(held), held, held * doubt[model.trained_on]])
-    income = labels.income[model.trained_on, None]
+    damping = model.damping[model.lines] - model.damping.mean()
+    terms = np.stack([np.ones_like(held), held, held * damping[trained_on]])
 
-    def chance(edge: float, shift: float) -> Floats:
-        base, slope, by_doubt = fit_unscaled(terms, income >= edge).tolist()
-        return probabilities(base + (beliefs.score + shift) * (slope + by_doubt * doubt))
+    def chances(edge: float, *shifts: float) -> list[Floats]:
+        reached = labels.income[trained_on, None] >= edge
+        base, slope, by_damping = fit_unscaled(terms, reached).tolist()
+        slopes = slope + by_damping * damping
+        return [probabilities(base + (score + each) * slopes)[:, 0] for each in shifts]
 
-    columns = [chance(edge, shift) for edge in (labels.cut, *labels.bands)]
-    columns.append(chance(labels.cut, 0))
-    for kind in LEANS:
-        columns.append(beliefs.parts[kind] - beliefs.parts[kind][model.trained_on].mean())
-    return np.stack(columns)[:, :, 0].T
+    p_high, as_client = chances(labels.cut, shift, 0)
+    p_bands = [chances(edge, shift)[0] for edge in labels.bands]
+    leans = [model.parts[kind] - model.parts[kind][trained_on].mean() for kind in LEANS]
+    return np.stack([p_high, *p_bands, as_client, *leans]).T
 
 
 def _shift(clients: NDArray, answers: NDArray, others: NDArray) -> float:
@@ -113,7 +116,7 @@ def _shift(clients: NDArray, answers: NDArray, others: NDArray) -> float:
     return float(np.clip(gap * ratio * trust, -3 * USUAL_SHIFT, 3 * USUAL_SHIFT))
 
 
-def draws(window: Window, labels: Labels, household: Int32s) -> NDArray[np.float64]:
+def fold_keys(window: Window, labels: Labels, household: Int32s) -> NDArray[np.float64]:
     """A number in [0, 1) for each subscriber, which decides its fold; NaN for other nodes.
 
     Where a bank signs up whole families, a client has a banked housemate more often than the lines
@@ -128,9 +131,9 @@ def draws(window: Window, labels: Labels, household: Int32s) -> NDArray[np.float
     shared = np.zeros(len(keys), np.uint64)
     np.add.at(shared, household, keys)
     together = _uniform(shared[household], 1) < whole
-    draw = np.full(window.nodes, np.nan)
-    draw[: len(keys)] = _uniform(np.where(together, shared[household], keys), 2)
-    return draw
+    fold_key = np.full(window.nodes, np.nan)
+    fold_key[: len(keys)] = _uniform(np.where(together, shared[household], keys), 2)
+    return fold_key
 
 
 def _uniform(keys: NDArray[np.uint64], stream: int) -> NDArray[np.float64]:

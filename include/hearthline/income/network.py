@@ -1,6 +1,5 @@
-"""All that the learned model may know about nodes, apart from their labels."""
+"""The ties that labels spread along, and the groups that lines share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,76 +8,88 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hearthline.graph.groups import group_sizes
 from hearthline.graph.window import Int32s
 
 Floats = NDArray[np.float32]
 
-
-@dataclass(frozen=True)
-class Grouping:
-    """Nodes that may be alike because they share something, such as an account or an antenna."""
-
-    codes: Int32s  # one per node, -1 for none
-    doubt: float  # a group's mean is shrunk as if it had this many more members, all average
-
-    def others(self, values: NDArray) -> Floats:
-        """For each node, the sum of `values` over the rest of its group."""
-        sums = np.bincount(self.codes + 1, values).astype(np.float32)[self.codes + 1] - values
-        return np.where(self.codes >= 0, sums, 0)
-
-    def lean(self, values: Floats, weight: Floats) -> Floats:
-        """For each node, how far the weighted mean of the rest of its group is from everyone's."""
-        leans = np.zeros(values.shape, np.float32)
-        _lean(self.codes, values.ravel(), weight.ravel(), float(self.doubt), leans.ravel())
-        return leans
+# A node's audience is the mean of its neighbours, shrunk as if it had this many more, all average.
+# With the first, every node's audience counts, and with the second mostly a hub's. The regression
+# mixes the two, so they only need to lie on either side of a usual degree.
+AUDIENCE_SHRINKAGES = np.array([3, 30], np.float32)
 
 
 @dataclass(frozen=True)
 class Network:
-    a: Int32s  # each tie once, sorted by `a`
+    a: Int32s  # each tie once
     b: Int32s
     traits: Floats  # (traits, ties): what may make a tie tell more or less; the first is all 1
-    own: Floats  # (measures, nodes), each `standardised`
-    household: Grouping | None = None
-    accounts: Sequence[Grouping] = ()
-    places: Sequence[Grouping] = ()
-
-    @property
-    def nodes(self) -> int:
-        return self.own.shape[1]
+    nodes: int
 
     @cached_property
     def degree(self) -> Floats:
-        return at_ends(self.a, self.b, self.nodes, np.ones_like(self.a))
+        """As a column: (nodes, 1)."""
+        return at_ends(self.a, self.b, self.nodes, np.ones_like(self.a))[:, None]
 
     @cached_property
-    def _starts(self) -> Int32s:
-        return np.r_[0, np.bincount(self.a, minlength=self.nodes).cumsum()].astype(np.int32)
+    def audience_shares(self) -> Floats:
+        """(shrinkages, nodes, 1): what each one of a node's neighbours counts in its audience."""
+        return 1 / (self.degree + AUDIENCE_SHRINKAGES[:, None, None])
 
-    def linked(self) -> NDArray[np.bool_]:
-        """Whether each node has a tie, or shares a group with another."""
-        linked = self.degree > 0
-        for grouping in filter(None, [self.household, *self.accounts, *self.places]):
-            linked |= group_sizes(grouping.codes) > 1
-        return linked
+    @cached_property
+    def own_shares(self) -> Floats:
+        """Likewise: what a node itself counts in all its neighbours' audiences together."""
+        return np.stack([self.neighbour_sum(share) for share in self.audience_shares])
 
-    def around(self, values: Floats, weights: Floats | None = None) -> Floats:
-        """Sum (nodes, channels) over each node's ties. A tie counts by its traits' `weights`."""
-        strength = self.traits[0] if weights is None else weights @ self.traits
-        upper = sparse.csr_array((strength, self.b, self._starts), shape=(self.nodes, self.nodes))
-        return upper @ values + upper.T @ values
+    def neighbour_sum(self, values: Floats, strength: Floats | None = None) -> Floats:
+        """Sum (nodes, channels) over each node's neighbours, each times its tie's `strength`."""
+        values = np.ascontiguousarray(values, np.float32)
+        strength = self.traits[0] if strength is None else strength
+        sums = np.zeros_like(values)
+        if values.shape[1] == 1:
+            _sum_numbers(self.a, self.b, strength, values.ravel(), sums.ravel())
+        else:
+            _sum_rows(self.a, self.b, strength, values, sums)
+        return sums
 
-    def by_trait(self, rows: NDArray) -> sparse.csr_array:
-        """The matrix that does `around` for a few sorted nodes, trait after trait."""
+    def adjacency_by_trait(self, rows: NDArray) -> list[sparse.coo_array]:
+        """For each trait, the rows of a few sorted nodes in the adjacency matrix that it weighs."""
         chosen = np.zeros(self.nodes, bool)
         chosen[rows] = True
         at_a, at_b = np.flatnonzero(chosen[self.a]), np.flatnonzero(chosen[self.b])
         near = np.searchsorted(rows, np.r_[self.a[at_a], self.b[at_b]])
-        far, count = np.r_[self.b[at_a], self.a[at_b]], len(self.traits)
-        cells = (np.arange(count)[:, None] * len(rows) + near).ravel(), np.tile(far, count)
-        strengths = self.traits[:, np.r_[at_a, at_b]].ravel()
-        return sparse.csr_array((strengths, cells), shape=(count * len(rows), self.nodes))
+        cells, shape = (near, np.r_[self.b[at_a], self.a[at_b]]), (len(rows), self.nodes)
+        return [
+            sparse.coo_array((each, cells), shape) for each in self.traits[:, np.r_[at_a, at_b]]
+        ]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Lines that may be alike because they share something, such as an account or a site."""
+
+    codes: Int32s  # one per line, -1 for none
+    shrinkage: float  # a group's mean is shrunk as if it had this many more members, all average
+
+    def sum_of_others(self, values: NDArray) -> Floats:
+        """For each line, the sum of `values` over the rest of its group."""
+        sums = np.bincount(self.codes + 1, values).astype(np.float32)[self.codes + 1] - values
+        return np.where(self.codes >= 0, sums, 0)
+
+    def mean_of_others(self, values: Floats, weight: Floats) -> Floats:
+        """For each line, the weighted mean of the rest of its group, less everyone's."""
+        means = np.empty(len(self.codes), np.float32)
+        _mean_of_others(
+            self._slots, self._groups, values.ravel(), weight.ravel(), float(self.shrinkage), means
+        )
+        return means
+
+    @cached_property
+    def _slots(self) -> NDArray[np.uint32]:
+        return (self.codes + 1).astype(np.uint32)
+
+    @cached_property
+    def _groups(self) -> int:
+        return int(self.codes.max(initial=-1)) + 1
 
 
 def at_ends(a: Int32s, b: Int32s, nodes: int, at_a: Int32s, at_b: Int32s | None = None) -> Floats:
@@ -108,19 +119,42 @@ def _sum_ends(a: Int32s, b: Int32s, at_a: Int32s, at_b: Int32s, totals: Floats) 
 
 
 @njit(cache=True, nogil=True)
-def _lean(codes: Int32s, values: Floats, weight: Floats, doubt: float, leans: Floats) -> None:
-    totals = np.zeros((codes.max() + 1, 2), np.float32)
+def _sum_numbers(a: Int32s, b: Int32s, strength: Floats, values: Floats, sums: Floats) -> None:
+    for tie in range(len(a)):
+        one, other = np.uint32(a[tie]), np.uint32(b[tie])  # unsigned indexes need no sign check
+        sums[one] += strength[tie] * values[other]
+        sums[other] += strength[tie] * values[one]
+
+
+@njit(cache=True, nogil=True)
+def _sum_rows(a: Int32s, b: Int32s, strength: Floats, values: Floats, sums: Floats) -> None:
+    for tie in range(len(a)):
+        for near, far in (a[tie], b[tie]), (b[tie], a[tie]):
+            total, row, times = sums[near], values[far], strength[tie]
+            for channel in range(len(row)):
+                total[channel] += times * row[channel]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _mean_of_others(
+    slots: NDArray[np.uint32],
+    groups: int,
+    values: Floats,
+    weight: Floats,
+    shrinkage: float,
+    means: Floats,
+) -> None:
+    """Slot 0 holds the lines that are in no group."""
+    totals = np.zeros((groups + 1, 2), np.float32)
     total = mass = 0.0
-    for node, code in enumerate(codes):
-        if code >= 0:
-            totals[code, 0] += values[node] * weight[node]
-            totals[code, 1] += weight[node]
-            total += values[node] * weight[node]
-            mass += weight[node]
-    level = total / max(mass, 1)
-    for node, code in enumerate(codes):
-        if code >= 0:
-            rest = totals[code, 1] - weight[node]
-            leans[node] = (totals[code, 0] - values[node] * weight[node] - level * rest) / (
-                rest + doubt
-            )
+    for line, slot in enumerate(slots):
+        counted = weight[line] * np.float32(slot > 0)
+        totals[slot, 0] += values[line] * counted
+        totals[slot, 1] += counted
+        total += values[line] * counted
+        mass += counted
+    overall, extra = np.float32(total / max(mass, 1)), np.float32(shrinkage)
+    for line, slot in enumerate(slots):
+        counted = weight[line] * np.float32(slot > 0)
+        rest = totals[slot, 1] - counted
+        means[line] = (totals[slot, 0] - values[line] * counted - overall * rest) / (rest + extra)

@@ -20,9 +20,9 @@ from hearthline.findings import SMALLEST_GROUP
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income import metrics
 from hearthline.income.bayes import lower_bounds, tally
-from hearthline.income.features import build_network
+from hearthline.income.features import build_features
 from hearthline.income.labels import Labels, label
-from hearthline.income.learned import P_AS_CLIENT, draws, predict
+from hearthline.income.learned import P_AS_CLIENT, fold_keys, predict
 from hearthline.income.line_places import LinePlaces
 from hearthline.income.papers.rings import LEVELS, ring_features
 from hearthline.settings.income import IncomeSettings
@@ -138,9 +138,9 @@ def _learned(
 ) -> Trial:
     """It scores every line while it fits, so predicting is only looking up."""
     began = perf_counter()
-    network = build_network(window, household, places)
-    draw = draws(window, labels, household)
-    rows = predict(network, labels, draw, seen)
+    features = build_features(window, household, places, labels.active)
+    fold_key = fold_keys(window, labels, household)
+    rows = predict(features, labels, fold_key, seen)
     fitted = perf_counter()
     p_high = rows[judged, P_AS_CLIENT]
     chosen = p_high > settings.threshold
