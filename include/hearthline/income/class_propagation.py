@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.income.label_propagation import LabelPropagation, weighted_sum
+from hearthline.income.label_propagation import LabelPropagation, Messages, weighted_sum
 from hearthline.income.network import Floats, Network, standardised
 
 HOPS = 3
@@ -45,12 +45,13 @@ class ClassPropagation(LabelPropagation):
         self._normaliser = np.maximum(network.degree, 1) ** -0.5
         self._fixed = np.stack([*self._label_spreads(), *self._from_structure(structure)])
         self._mixing = None if self._binary else self._class_mixing()
+        self._rounds: list[Messages] = []  # this round's and the last one's
 
     def propagate(self) -> None:
         super().propagate()
-        mean = self.heard / (self.network.degree + 1)
-        self._latest = [self._log_ratio(mean), self.heard * self.tie_damping]
-        self._latest.append(self.score - self.offset)
+        self._rounds = [self.messages, *self._rounds[:1]]
+        mean = self.messages.heard / (self.network.degree + 1)
+        self._latest = [self._log_ratio(mean), self.messages.heard * self.tie_damping]
         if self._mixing is not None:
             self._latest.append(self._log_ratio(mean @ self._mixing))
 
@@ -61,17 +62,20 @@ class ClassPropagation(LabelPropagation):
     def design(self) -> Floats:
         held = self.held
         latest = [values[held] for values in self._latest]
-        ties = self.tie_design() * self._normaliser[held]
-        return np.concatenate([latest, ties, self._fixed[:, held]])
+        ties = [self.tie_design(messages) * self._normaliser[held] for messages in self._rounds]
+        return np.concatenate([latest, self._fixed[:, held], *ties])
 
     def update(self, weights: Floats) -> None:
-        of_latest, of_ties, of_fixed = np.split(
-            weights, np.cumsum([len(self._latest), self.tie_features])
+        of_latest, of_fixed, of_ties = np.split(
+            weights, np.cumsum([len(self._latest), len(self._fixed)])
         )
-        self.score = self.tie_score(of_ties) * self._normaliser + self.offset
-        self.score += weighted_sum(of_fixed, self._fixed)
+        score = self.offset + weighted_sum(of_fixed, self._fixed)
         for weight, values in zip(of_latest, self._latest, strict=True):
-            self.score += weight * values
+            score += weight * values
+        for messages, share in zip(self._rounds, np.split(of_ties, len(self._rounds)), strict=True):
+            score += self.tie_score(messages, share) * self._normaliser
+        # Beliefs that come back in two hops would otherwise swing from round to round.
+        self.score = (self.score + score) / 2 if len(self._rounds) > 1 else score
 
     def _label_spreads(self) -> Iterator[Floats]:
         """At each hop, the mean label over all walks, and the degree-normalised spread.

@@ -1,6 +1,7 @@
 """Label propagation with learned weights: what the income model and `infer` have in common."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,13 @@ from hearthline.logistic import logit, probabilities
 # Each further tie tells less, so sums over ties are divided by 1 plus this much a tie. Halving or
 # doubling it moves the AUC of a generated city by about 0.001.
 PER_TIE = 0.2
+
+
+class Messages(NamedTuple):
+    """One round's, as (nodes, channels)."""
+
+    sent: Floats  # each node's label, or else its belief
+    heard: Floats  # the sum of what its neighbours sent
 
 
 class LabelPropagation(ABC):
@@ -41,27 +49,27 @@ class LabelPropagation(ABC):
 
     @abstractmethod
     def update(self, weights: Floats) -> None:
-        """Set `score` to the offset plus every node's features times `weights`."""
+        """Form `score` from the offset and every node's features times `weights`."""
 
     def default_weights(self, features: int) -> Floats:
         """What the weights are shrunk towards, and so what they are with too few labels."""
         return np.zeros(features, np.float32)
 
     def propagate(self) -> None:
-        """A node's message is its label, or else its belief. `heard` sums its neighbours'."""
+        """Form this round's `belief` and `messages` from `score`."""
         self.belief = probabilities(self.score) - self.prior
         message = self.belief.copy()
         message[self.known] = self.target - self.prior
         # Without centring, a slight bias of everyone's would feed on itself.
         degree = self.network.degree[:, 0]
         message -= degree @ message / max(degree.sum(), 1)
-        self.message, self.heard = message, self.network.neighbour_sum(message)
+        self.messages = Messages(message, self.network.neighbour_sum(message))
 
     @property
     def tie_features(self) -> int:
         return len(self.network.traits) + 1 + len(self.network.audience_shares)
 
-    def tie_design(self) -> Floats:
+    def tie_design(self, messages: Messages) -> Floats:
         """The held nodes' sums over their ties, of three kinds of thing.
 
         - The neighbour's message, times each trait of the tie.
@@ -69,22 +77,22 @@ class LabelPropagation(ABC):
         - The neighbour's audience, which is the mean message of its other neighbours. Those who
           follow one hub are often more like each other than like the hub.
         """
-        network, ties, own = self.network, self._held_ties[0], self.message[self.held]
-        sums = [by_trait @ self.message for by_trait in self._held_ties]
-        sums.append(ties @ (self.message * self.tie_damping))
+        network, ties, own = self.network, self._held_ties[0], messages.sent[self.held]
+        sums = [by_trait @ messages.sent for by_trait in self._held_ties]
+        sums.append(ties @ (messages.sent * self.tie_damping))
         for share, own_share in zip(network.audience_shares, network.own_shares, strict=True):
-            sums.append(ties @ (self.heard * share) - own * own_share[self.held])
+            sums.append(ties @ (messages.heard * share) - own * own_share[self.held])
         return np.stack(sums)
 
-    def tie_score(self, weights: Floats) -> Floats:
+    def tie_score(self, messages: Messages, weights: Floats) -> Floats:
         """Every node's `tie_design` times `weights`, in two passes over the ties."""
         network = self.network
         by_trait, damped, by_audience = np.split(weights, len(network.traits) + np.arange(2))
-        relayed = self.heard * weighted_sum(by_audience, network.audience_shares)
-        relayed += self.message * (damped * self.tie_damping)
-        score = network.neighbour_sum(self.message, by_trait @ network.traits)
+        relayed = messages.heard * weighted_sum(by_audience, network.audience_shares)
+        relayed += messages.sent * (damped * self.tie_damping)
+        score = network.neighbour_sum(messages.sent, by_trait @ network.traits)
         score += network.neighbour_sum(relayed)
-        score -= self.message * weighted_sum(by_audience, network.own_shares)
+        score -= messages.sent * weighted_sum(by_audience, network.own_shares)
         return score
 
 

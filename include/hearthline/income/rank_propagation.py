@@ -41,7 +41,7 @@ class RankPropagation(LabelPropagation):
     def propagate(self) -> None:
         super().propagate()
         features, home = self.features, self.features.household
-        message, belief = self.message[self.lines, 0], self.belief[self.lines, 0]
+        message, belief = self.messages.sent[self.lines, 0], self.belief[self.lines, 0]
         housemates = [
             home.mean_of_others(message, self._voice),
             # What their contacts say, which a labelled housemate's own label has replaced.
@@ -61,14 +61,16 @@ class RankPropagation(LabelPropagation):
     def design(self) -> Floats:
         held = self.held
         of_lines = (values[:, held, None] for values in self._line_features.values())
-        damped = np.concatenate([self.tie_design(), self._from_labels[:, held], *of_lines])
+        damped = np.concatenate(
+            [self.tie_design(self.messages), self._from_labels[:, held], *of_lines]
+        )
         return np.concatenate([np.ones_like(damped[:1]), damped * self.damping[held]])
 
     def update(self, weights: Floats) -> None:
         sizes = [1, self.tie_features, len(self._from_labels)]
         sizes += [len(values) for values in self._line_features.values()]
         intercept, of_ties, of_labels, *of_lines = np.split(weights, np.cumsum(sizes[:-1]))
-        self._from_contacts = self.tie_score(of_ties)
+        self._from_contacts = self.tie_score(self.messages, of_ties)
         self._from_contacts += weighted_sum(of_labels, self._from_labels)
         self._from_contacts *= self.damping
         self.score = self._from_contacts + (self.offset + intercept)
