@@ -15,6 +15,9 @@ TOLERANCE = 0.5
 # Under a learned penalty, a weight is expected to be about this large until the labels say
 # otherwise. It was chosen on generated cities.
 TYPICAL_WEIGHT = 0.03
+# Twice the shape of the penalties' gamma prior. At 1, a weight must stand about 2.5 standard errors
+# from 0 to escape being shrunk away, which few of some dozens of useless terms do.
+SPARSITY = 1.0
 # Added to each feature's size before scaling. A feature that hardly varies, such as the mean of a
 # group that holds everyone, must not be magnified: its variation comes from holding labels out.
 FAINT = 0.01
@@ -99,5 +102,5 @@ def _learn_penalty(penalty: NDArray, curvature: NDArray, pull: NDArray) -> NDArr
     for _ in range(2):
         covariance = np.linalg.inv(curvature + np.diag(penalty))
         well_determined = 1 - penalty * covariance.diagonal()
-        penalty = (well_determined + 0.5) / ((covariance @ pull) ** 2 + TYPICAL_WEIGHT**2 / 2)
+        penalty = (well_determined + SPARSITY) / ((covariance @ pull) ** 2 + TYPICAL_WEIGHT**2 / 2)
     return penalty
