@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from hearthline.errors import Refusal
 from hearthline.feeds import delimited
-from hearthline.feeds.pseudonyms import as_stored, e164, key_check
+from hearthline.feeds.phone_numbers import e164
+from hearthline.feeds.pseudonyms import as_stored, key_check
 
 PHONE = "identifiers = 'phone'\nhash_key = 'example-key'\n"
 BRITISH = PHONE + "phone_region = 'gb'\n"
@@ -50,7 +51,6 @@ def test_the_shortcut_agrees_with_the_library_in_every_region():
 
 def test_remembered_keys_are_right_across_blocks(read, key, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(delimited, "_EDGE_BYTES", 500)
     numbers = random.Random(0).choices([f"+44207946{n:04}" for n in range(500)], k=2000)
     found = read("opt_out.csv", "line\n" + "\n".join(numbers), PHONE)
     assert found["key"] == [key(hashed(number)) for number in numbers]

@@ -166,7 +166,6 @@ def test_another_encoding_is_a_setting(read):
 @pytest.mark.parametrize("block_bytes", [3000, 1 << 20])
 def test_rejects_keep_their_line_numbers_across_blocks(read, monkeypatch, end, block_bytes):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", block_bytes)
-    monkeypatch.setattr(delimited, "_EDGE_BYTES", 1000)
     monkeypatch.setattr(reader, "BATCH_ROWS", 500)
     lines, good, bad = ["Title", "", "line,income,note"], [], []
     for number in range(3000):

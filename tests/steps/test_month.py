@@ -268,7 +268,7 @@ def test_a_delivery_past_the_limits_is_refused(fresh, monkeypatch):
         run(fresh, JAN)
     with (fresh.inbox / "2026-01" / "cdr_2.csv").open("wb") as sparse:
         sparse.truncate(10**9)
-    monkeypatch.setattr("hearthline.steps.limits.MOST_BYTES", 10**9)
+    monkeypatch.setattr("hearthline.feeds.listing.MOST_BYTES", 10**9)
     with pytest.raises(Refusal, match="the limits are"):
         run(fresh, JAN)
 

@@ -9,9 +9,13 @@ import pyarrow.compute as pc
 
 from hearthline.errors import Refusal
 from hearthline.feeds import numbers, times
-from hearthline.feeds.blocks import Block, Shape
+from hearthline.feeds.blocks import Block, Shape, wrong_width
+from hearthline.feeds.extract import Extract
+from hearthline.feeds.selecting import select
 from hearthline.feeds.texts import (
+    floats,
     keyword,
+    lengths,
     map_distinct,
     mask,
     matching,
@@ -25,43 +29,85 @@ from hearthline.months import add_months
 from hearthline.settings.feeds import Layout, ReadingSettings
 
 KEPT, FILTERED = 0, -1
+LONGEST_VALUE = 10_000  # bytes
 _EARLIEST, _LATEST = (times.seconds_of(date(year, 1, 1)) for year in (1990, 2100))
-_TIME_FIELDS = ("started_at", "observed_at", "activated_on", "income_month")
+_TIME_CURES = "`date_order`, `time_format` or `sql` in a layout can say how it is written"
 
 
 @dataclass(frozen=True)
 class Plan:
     """All that is known about a file before a block of it is read."""
 
-    name: str
+    extract: Extract
     shape: Shape
     layout: Layout
     constants: dict[str, str]
     month: date
     settings: ReadingSettings
+    barred: frozenset[int]
     # What the first block showed of each field's spelling. Later blocks follow it.
     habits: dict[str, object] = field(default_factory=dict)
 
 
 class Cells:
-    """Each row's `fate` is KEPT, FILTERED, or the number from 1 of its first fault in `reasons`."""
+    """The rows of a block that the layout selects.
+
+    Each row's `fate` is KEPT, FILTERED, or the number from 1 of its first fault in `_reasons`.
+    """
 
     def __init__(self, block: Block, plan: Plan, first: bool) -> None:
-        self.block, self.plan, self.first = block, plan, first
+        self.plan, self.name, self.first = plan, plan.extract.name, first
         self.habits = plan.habits if first else dict(plan.habits)
-        self.fate = np.zeros(len(block.lines), np.int8)
-        self.reasons: list[str] = []
+        shape, selected = plan.shape, select(block, plan.shape, plan.layout)
+        whole = block.widths == len(shape.header)
+        if plan.layout.ragged:
+            whole = block.widths > shape.stored[-1]
+        # A row too short to have the column that `keep` tests is broken, not of another type.
+        tested = [shape.named[name] for name in plan.layout.keep]
+        wanted = selected.wanted | (block.widths <= max({*tested} & {*shape.stored}, default=-1))
+        self.left_out = int(np.count_nonzero(~wanted))
+        self._broken = block.lines[wanted & ~whole], block.widths[wanted & ~whole]
+        rows, self._fields = np.flatnonzero(wanted & whole), selected.fields
+        if len(rows) < len(whole):
+            self._fields = {name: values.take(rows) for name, values in self._fields.items()}
+        if shape.income_months:
+            rows = rows[self._unpivot(len(rows))]
+        self._lines, self.fate = block.lines[rows], np.zeros(len(rows), np.int8)
+        self._reasons: list[str] = []
+        for name, failed in selected.failed.items():
+            self.reject(failed[rows], f"sql.{name} fails on this row")
+
+    def _unpivot(self, count: int) -> np.ndarray:
+        """Make a row of each of the incomes side by side that is filled. Returns whose each is."""
+        columns = range(len(self.plan.shape.income_months))
+        incomes = pa.concat_arrays([tidy(self._fields.pop(f"income {n}")) for n in columns])
+        filled = np.flatnonzero(present(without_placeholders(incomes)))
+        self.income_columns, rows = np.divmod(filled, max(count, 1))
+        self._fields = {name: values.take(rows) for name, values in self._fields.items()}
+        self._fields["income"] = incomes.take(filled)
+        return rows
 
     def __len__(self) -> int:
         return len(self.fate)
 
     def has(self, name: str) -> bool:
-        return name in self.plan.shape.fields or name in self.plan.constants
+        return name in self._fields or name in self.plan.constants
 
     def reject(self, rows: np.ndarray, reason: str) -> None:
         if rows.any():
-            self.reasons.append(reason)
-            self.fate[rows & (self.fate == KEPT)] = len(self.reasons)
+            self._reasons.append(reason)
+            self.fate[rows & (self.fate == KEPT)] = len(self._reasons)
+
+    def rejects(self, most: int) -> tuple[int, list[tuple[int, str]]]:
+        """How many rows are rejected, and the line numbers and reasons of the first."""
+        faulty, (lines, widths) = np.flatnonzero(self.fate > KEPT), self._broken
+        cure = "; set `ragged` if rows may vary" if self.plan.layout.header else ""
+        found = [
+            (int(self._lines[row]), self._reasons[self.fate[row] - 1]) for row in faulty[:most]
+        ]
+        for line, width in zip(lines[:most].tolist(), widths, strict=False):
+            found.append((line, wrong_width(width, self.plan.shape) + cure))
+        return len(faulty) + len(lines), sorted(found)[:most]
 
     def require(self, name: str, values: pa.Array) -> pa.Array:
         if values.null_count:
@@ -70,28 +116,28 @@ class Cells:
 
     def refusal(self, problem: str, option: str) -> Refusal:
         where = f"[feeds.{self.plan.layout.feed}] in hearthline.toml"
-        return Refusal(f"{self.plan.name}: {problem}. Set {option} under {where}.")
+        return Refusal(f"{self.name}: {problem}. Set {option} under {where}.")
 
     def verbatim(self, name: str) -> pa.Array:
-        """The field's text, after the layout's map of values."""
-        shape, layout = self.plan.shape, self.plan.layout
-        if name not in shape.fields:
-            return pa.repeat(pa.scalar(self.plan.constants.get(name), pa.string()), len(self))
-        texts, *more = (tidy(self.block.cells[at]) for at in shape.fields[name])
-        if more:
-            texts = pc.binary_join_element_wise(texts, *more, " " if name in _TIME_FIELDS else "-")
+        """The field's text, without padding."""
+        if name not in self._fields:
+            constant = self.plan.constants.get(name)
+            return pa.repeat(constant, len(self)) if constant else pa.nulls(len(self), pa.string())
+        texts = tidy(self._fields[name])
+        if (sizes := lengths(texts)).max(initial=0) > LONGEST_VALUE:
+            raise Refusal(
+                f"{self.name}: {name} on line {self._lines[sizes.argmax()]:,} is longer than "
+                f"{LONGEST_VALUE:,} bytes, which is the limit. Mend the file or have it sent again."
+            )
         if text_buffers(texts)[1].max(initial=0) > 127:
             garbled = mask(pc.match_substring(texts, "\ufffd"))
             self.reject(garbled, f"{name} is not UTF-8; save the file so, or set `encoding`")
-        if name in layout.values:
-            meanings = {keyword(word): meaning for word, meaning in layout.values[name].items()}
-            texts = map_distinct(texts, lambda text: meanings.get(keyword(text), text) or None)
-            texts = texts.fill_null(meanings[""]) if meanings.get("") else texts
         return texts
 
     def text(self, name: str) -> pa.Array:
         """The same, where words like NULL mean no value."""
-        return without_placeholders(self.verbatim(name))
+        texts = self.verbatim(name)
+        return without_placeholders(texts) if self.has(name) else texts
 
     def identifier(self, name: str) -> pa.Array:
         """Text that names something, mended or rejected where a tool took it for a number."""
@@ -127,7 +173,7 @@ class Cells:
             texts = self.text(name)
             values = numbers.parse_numbers(texts, self._decimal_mark(name, texts, high >= 1000))
             self.reject(present(texts) & ~present(values), f"{name} is not a number")
-        found = values.to_numpy(zero_copy_only=False)
+        found = floats(values)
         wrong = present(values) & ~((found >= low) & (found <= high))
         self.reject(wrong, f"{name} is out of range")
         return without(values, wrong)
@@ -143,7 +189,9 @@ class Cells:
             return mark
         if not thousands:
             return "," if commas else "."
-        if self.plan.shape.delimiter not in (",", None) and numbers.reads_either_way(texts):
+        if self.plan.shape.head.dialect.delimiter not in (",", None) and numbers.reads_either_way(
+            texts
+        ):
             raise self.refusal(
                 f"{name} has numbers like 1.234 or 1,234, and none shows the decimal mark",
                 'decimal = "." or ","',
@@ -152,16 +200,16 @@ class Cells:
 
     def moment(self, name: str) -> pa.Array:
         """The local time of an event. Under `month_only`, other months' rows are filtered."""
-        found = self._times(name)
+        found = self._times(name, of_events=True)
         if self.plan.layout.times_in:
             found = found.written_in(self.plan.layout.times_in)
         seconds = self._local(name, found)
         known = (seconds >= _EARLIEST) & (seconds < _LATEST)
         self.reject(np.isnan(seconds), f"{name} is empty")
-        self.reject(~known, f"{name} is out of range")
+        self.reject(~known, f"{name} is out of range; {_TIME_CURES}")
         if self.first and known.any() and self._lacks_a_clock(name, seconds[known]):
             raise Refusal(
-                f"{self.plan.name}: {name} has dates without a time of day. If another column has "
+                f"{self.name}: {name} has dates without a time of day. If another column has "
                 f'it, write columns.{name} = ["DATE", "TIME"] in a layout in hearthline.toml.'
             )
         if self.plan.layout.month_only:
@@ -181,7 +229,7 @@ class Cells:
             return found.seconds
         if not self.plan.settings.timezone:
             raise Refusal(
-                f"{self.plan.name}: {name} has offsets or epoch times, which need the "
+                f"{self.name}: {name} has offsets or times in UTC, which need the "
                 "subscribers' zone. Set HEARTHLINE_TIMEZONE, for example to Europe/Madrid."
             )
         return found.local(self.plan.settings.timezone)
@@ -191,47 +239,61 @@ class Cells:
             return False
         return not matching(self.text(name), r".*:.*|\d{9,}.*|\d{8}.\d+").any()
 
-    def _times(self, name: str) -> times.Times:
-        typed = self._typed(name)
+    def _times(self, name: str, of_events: bool = False) -> times.Times:
+        typed, layout = self._typed(name), self.plan.layout
         if typed is not None and (
             pa.types.is_timestamp(typed.type) or pa.types.is_date(typed.type)
         ):
             return times.Times.of(typed)
         texts = self.text(name)
-        if self.plan.layout.time_format:
-            found = times.parse_with_format(texts, self.plan.layout.time_format)
+        if layout.time_format:
+            found = times.parse_with_format(texts, layout.time_format)
+        elif iso := times.parse_iso(texts):
+            found = iso
         else:
-            found = times.parse_iso(texts) or self._in_either_order(name, texts)
-        self.reject(present(texts) & np.isnan(found.seconds), f"{name} is not a date or time")
+            spelled = times.Spelled(texts)
+            found = spelled.read(self._day_first(name, spelled))
+            if of_events and self.first and not layout.month_only:
+                self._refuse_other_years(name, found.seconds)
+        unread = present(texts) & np.isnan(found.seconds)
+        self.reject(unread, f"{name} is not a date or time; {_TIME_CURES}")
         return found
 
-    def _in_either_order(self, name: str, texts: pa.Array) -> times.Times:
-        by_day, by_month = times.parse_both_ways(texts)
-        if np.array_equal(by_day.seconds, by_month.seconds, equal_nan=True):
-            return by_day
-        order = self.plan.layout.date_order
-        day_first = order == "day_first" if order else self.habits.get(name)
-        if day_first is None:
-            recent = name != "activated_on"
-            day_first = times.is_day_first(by_day, by_month, self.plan.month, recent)
-            self.habits[name] = day_first
+    def _day_first(self, name: str, spelled: times.Spelled) -> bool:
+        """As the layout says, or else as the whole feed shows, or else as this file does."""
+        if order := self.plan.layout.date_order:
+            return order == "day_first"
+        if (settled := self.habits.get(name, self.plan.extract.day_first)) is not None:
+            return bool(settled)
+        dates = spelled.in_either_order()
+        if all(times.parse_date(text, True) == times.parse_date(text, False) for text in dates):
+            return True
+        day_first = times.is_day_first(dates, self.plan.month, recent=name != "activated_on")
         if day_first is None:
             raise self.refusal(
                 f"{name} has dates like 01/02/2026, and nothing shows which part is the month",
                 'date_order = "day_first" or "month_first"',
             )
-        return by_day if day_first else by_month
+        self.habits[name] = day_first
+        return day_first
+
+    def _refuse_other_years(self, name: str, seconds: np.ndarray) -> None:
+        """`26/01/31`, or seconds since 1960, read as real times, but years from the right ones."""
+        far = np.abs(seconds - times.seconds_of(self.plan.month)) > 360 * times.DAY
+        if far.sum() > len(far) / 2:
+            raise Refusal(
+                f"{self.name}: most of {name} reads as a year or more from the month. "
+                'If the file is of this month, set `time_format`, like "%y/%m/%d %H:%M:%S", or '
+                f"`sql.{name}` in its layout in hearthline.toml."
+            )
 
     def _typed(self, name: str) -> pa.Array | None:
-        """The field's column, if Parquet gave it a numeric or temporal type."""
-        columns = self.plan.shape.fields.get(name, [])
-        if len(columns) != 1 or name in self.plan.layout.values:
-            return None
-        cells = self.block.cells[columns[0]]
+        """The field's values, if Parquet or `sql` gave them a numeric or temporal type."""
+        values = self._fields.get(name)
         kinds = (
             pa.types.is_integer,
             pa.types.is_floating,
             pa.types.is_decimal,
             pa.types.is_temporal,
         )
-        return cells if any(is_kind(cells.type) for is_kind in kinds) else None
+        return values if values is not None and any(kind(values.type) for kind in kinds) else None

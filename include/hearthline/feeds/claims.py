@@ -3,29 +3,47 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from hearthline.errors import Refusal
 from hearthline.feeds import sources
-from hearthline.feeds.blocks import CutShort, Head, Shape, above_footer
-from hearthline.feeds.extract import Extract, hide_number
+from hearthline.feeds.blocks import CutShort, Head, Shape
+from hearthline.feeds.extract import Extract
 from hearthline.feeds.headers import CERTAIN, Misfit, fit
-from hearthline.feeds.layouts import built_in, wanted
+from hearthline.feeds.layouts import built_in, fields_of
 from hearthline.feeds.listing import matches
+from hearthline.feeds.names import hide_lines
+from hearthline.feeds.schemas import LINE_FIELDS
+from hearthline.feeds.times import EITHER_ORDER
 from hearthline.settings.feeds import Layout, ReadingSettings
 
+UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload", "._copying_")
 _MAY_HAVE_NO_ROWS = ("opt_out", "corrections", "known_households")
-_UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload", "._copying_")
+# Hidden files, checksums, signatures, and the markers of Spark and Hive.
 _NEVER_DATA = re.compile(
-    r"(^|/)(\.|~\$|__macosx/|_success$|license)|(readme|notes?)(\.txt)?$"
-    r"|\.(md5|sha\d*(sum)?|crc|sig|asc|done|ok|ready|log|md|pdf|docx?|html?|png|toml|ya?ml)$"
+    r"(^|/)(\.|~\$|__macosx/|_(success|(common_)?metadata|(started|committed)_\w+)$)"
+    r"|\.(md5(sum)?|sha\d*(sum)?|cksum|crc|sig|p7s)$|_\$folder\$$"
 )
+# Read if a layout fits them, since some senders rename the data itself so. Otherwise passed over.
+_MARKER = re.compile(r"\.(done|ok|ready)$")
+_NOTE = re.compile(r"(readme|notes?)(\.txt|\.md)?$")
+# Passed over unless they are named for a feed.
+_DOCUMENT = re.compile(r"(^|/)license|\.(asc|log|md|pdf|docx?|html?|png|toml|ya?ml)$")
 _NAMED_LIKE_DATA = re.compile(
     r"(?<![a-z])(cdr|call|sms|subscriber|bank|location|antenna|household|opt.?out|correction)"
 )
 _TOO_BIG_FOR_A_NOTE = 1 << 20
 _REMEDY = "describe it under [layouts] in hearthline.toml, or add it to `ignore_files`"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """An extract, with the little that the rest of a survey needs of its file's first rows."""
+
+    extract: Extract
+    real_name: str
+    fields: tuple[str, ...] = ()
+    has_dates_in_either_order: bool = False
 
 
 @dataclass
@@ -39,33 +57,65 @@ class File:
     modified_ns: int
     layouts: dict[str, Layout]
     settings: ReadingSettings
-    _heads: dict[tuple[str | None, ...], list[Head]] = field(default_factory=dict)
+    _heads: dict[str, list[Head]] = field(default_factory=dict)
 
-    @cached_property
-    def shown(self) -> str:
-        """The name, less the phone number that it has if the file is one phone's."""
-        for layout in self.layouts.values():
-            owner = layout.owner and layout.owner.search(Path(self.name).name)
-            if owner and layout.identifiers != "opaque" and self._is_matched_by(layout):
-                mark = f"(file {self.position + 1} by name)"
-                if hide_number(owner[1], mark) == mark:
-                    return hide_number(self.name, mark)
-        return self.name
+    def shown(self, layout: Layout | None = None, shape: Shape | None = None) -> str:
+        """The name without the line that owns the file, or any other that it may hold."""
+        owned = [layout] if layout else []
+        if not layout and not self._is_named_for_a_feed(but_for_owners=True):
+            owned = [self.layouts[name] for name in self.settings.layouts]
+        owners = (each.owner.search(Path(self.name).name) for each in owned if each.owner)
+        lines = [owner[1] for owner in owners if owner]
+        if shape:
+            columns = [at for name in LINE_FIELDS for at in shape.fields.get(name, [])]
+            columns += shape.named.values() if layout and layout.sql else []
+            rows = [[*row, *shape.partitions.values()] for row in _rows(shape)]
+            cells = {row[at].strip() for row in rows for at in columns if at < len(row)}
+            lines += [cell for cell in cells if len(cell) > 2]
+        return hide_lines(self.name, f"(file {self.position + 1} by name)", lines)
 
     def may_hold(self, feed: str) -> bool:
-        return any(
-            each.feed == feed and self._is_matched_by(each) for each in self.layouts.values()
-        )
+        return any(each.feed == feed and self._matches(each) for each in self.layouts.values())
 
-    def extracts(self) -> list[Extract]:
-        """One for each feed that the user's layouts find here, or else one by a built-in layout."""
+    def is_passed_over(self) -> bool:
         if _NEVER_DATA.search(self.name.lower()) or matches(self.name, self.settings.ignore_files):
+            return True
+        if self._ends(".asc") and (self.folder / self.name).is_file():
+            with sources.reading(self.shown()), (self.folder / self.name).open("rb") as file:
+                if re.match(rb"\s*-----BEGIN PGP (SIGNATURE|PUBLIC KEY)", file.read(64)):
+                    return True
+        is_document = _DOCUMENT.search(self.name.lower()) or _NOTE.search(self.name.lower())
+        return bool(is_document) and not self._is_named_for_a_feed()
+
+    def claims(self) -> list[Claim]:
+        """One for each feed that the user's layouts find here, or else one by a built-in layout."""
+        if self.is_passed_over():
             return []
-        found: list[Extract] = []
-        misfits: dict[str, Misfit] = {}
-        settled = set()
+        name = self.name.lower()
+        # A list of opt-outs may be no more than a note, so that one is never passed over.
+        if _MARKER.search(name) or (_NOTE.search(name) and not self.may_hold("opt_out")):
+            with suppress(Refusal):
+                return [claim for claim in self._fitting()[0] if not claim.extract.faults]
+            return []
+        found, misfits = self._fitting()
+        if misfits and not found:
+            layout = max(misfits, key=lambda name: misfits[name].found)
+            raise Refusal(
+                f"{self.shown(self.layouts[layout])} {misfits[layout]}, so it does not fit the "
+                f"layout {layout}. Mend the file, {_REMEDY}."
+            )
+        if not found and self._is_plainly_data():
+            raise Refusal(
+                f"{self.shown()} looks like data, but no layout reads it. Send it as .csv, "
+                f".csv.gz, .parquet or .xlsx under a name that starts with its feed's, {_REMEDY}."
+            )
+        return found
+
+    def _fitting(self) -> tuple[list[Claim], dict[str, Misfit]]:
+        found: list[Claim] = []
+        misfits, settled = {}, set()
         for name, layout in self.layouts.items():
-            if layout.feed in settled or (found and name in built_in()) or not self._claimed(name):
+            if layout.feed in settled or (found and name in built_in()) or not self._tries(name):
                 continue
             try:
                 found += self._read_with(name)
@@ -76,88 +126,88 @@ class File:
                 if misfit.found < CERTAIN:
                     continue
             settled.add(layout.feed)
-        if not found:
-            self._refuse_if_data(misfits)
-        return found
+        return found, misfits
 
-    def _is_matched_by(self, layout: Layout) -> bool:
-        name = self.name.rpartition(".")[0] if self._ends(_UNFINISHED) else self.name
-        return matches(name, layout.files or [])
-
-    def _ends(self, suffixes: tuple[str, ...]) -> bool:
+    def _ends(self, *suffixes: str) -> bool:
         return self.name.lower().endswith(suffixes)
 
-    def _claimed(self, name: str) -> bool:
-        """Built-in patterns cover the usual suffixes; a user's cover whatever they match."""
-        if not self._is_matched_by(self.layouts[name]):
-            return False
-        if self._ends(_UNFINISHED):
-            return _by_name(self.layouts[name])
-        own = self.settings.layouts.get(name)
-        return self._ends(sources.TABLE_SUFFIXES) or bool(own and own.files)
+    def _matches(self, layout: Layout) -> bool:
+        name = self.name.rpartition(".")[0] if self._ends(*UNFINISHED) else self.name
+        return matches(name, layout.files or [])
 
-    def _read_with(self, name: str) -> list[Extract]:
+    def _is_named_for_a_feed(self, but_for_owners: bool = False) -> bool:
+        return any(
+            self._matches(each) or matches(Path(self.name).name, each.files or [])
+            for name, each in self.layouts.items()
+            if (_by_name(each) and not (but_for_owners and each.owner))
+        )
+
+    def _tries(self, name: str) -> bool:
+        """Built-in patterns cover the usual suffixes; a user's cover whatever they match."""
+        layout, own = self.layouts[name], self.settings.layouts.get(name)
+        if not self._matches(layout):
+            return False
+        if self._ends(*UNFINISHED):
+            return _by_name(layout)
+        if self._ends(*sources.TABLE_SUFFIXES) or (own and own.files):
+            return True
+        return _by_name(layout) and bool(not Path(self.name).suffix or _MARKER.search(self.name))
+
+    def _read_with(self, name: str) -> list[Claim]:
         layout = self.layouts[name]
-        if self._ends(_UNFINISHED):
-            return [self._extract(name, file_growing="is still being copied")]
+        if self._ends(*UNFINISHED):
+            return [self._claim(name, file_growing="is still being copied")]
         try:
             heads = self._heads_for(layout)
         except CutShort:
             if not _by_name(layout):
-                raise Refusal(f"{self.shown} is cut short. Have it sent again.") from None
-            return [self._extract(name, file_truncated="is cut short")]
+                raise Refusal(f"{self.shown()} is cut short. Have it sent again.") from None
+            return [self._claim(name, file_truncated="is cut short")]
         if not heads and _by_name(layout):
-            return [self._extract(name, file_empty="is empty")]
-        shape = fit(heads, layout, *wanted(layout, self.settings))
+            return [self._claim(name, file_empty="is empty")]
+        shape = fit(heads, layout, fields_of(layout, self.settings), self.name)
+        if not (layout.owner or layout.feed in _MAY_HAVE_NO_ROWS or _rows(shape)):
+            return [self._claim(name, shape, file_empty="has a header and no rows")]
+        claim = self._claim(name, shape)
         if layout.owners_are_subscribers:
-            owner = self._extract(name).model_copy(update={"feed": "subscribers"})
-            return [self._extract(name), owner]
-        if layout.owner or layout.feed in _MAY_HAVE_NO_ROWS or _has_rows(heads, shape):
-            return [self._extract(name)]
-        return [self._extract(name, file_empty="has a header and no rows")]
+            owner = claim.extract.model_copy(update={"feed": "subscribers"})
+            return [claim, Claim(owner, self.name, ("line",))]
+        return [claim]
 
     def _heads_for(self, layout: Layout) -> list[Head]:
-        options = (layout.encoding, layout.delimiter, layout.sheet)
+        options = repr((layout.encoding, layout.delimiter, layout.sheet, layout.widths))
         if options not in self._heads:
-            with sources.reading(self.shown):
+            with sources.reading(self.shown()):
                 self._heads[options] = sources.heads(self.folder / self.name, layout)
         return self._heads[options]
 
-    def _extract(self, layout: str, **faults: str) -> Extract:
-        feed, owned = self.layouts[layout].feed, self.layouts[layout].owner
-        assert feed
-        name = self.shown if owned else self.name
-        return Extract(
-            name=name,
-            feed=feed,
-            layout=layout,
+    def _claim(self, name: str, shape: Shape | None = None, **faults: str) -> Claim:
+        layout = self.layouts[name]
+        assert layout.feed
+        shown = self.shown(layout, shape)
+        extract = Extract(
+            name=shown,
+            feed=layout.feed,
+            layout=name,
             size=self.size,
             modified_ns=self.modified_ns,
-            faults={check: f"{name} {problem}" for check, problem in faults.items()},
-            position=None if name == self.name else self.position,
+            faults={check: f"{shown} {problem}" for check, problem in faults.items()},
+            position=None if shown == self.name else self.position,
         )
-
-    def _refuse_if_data(self, misfits: dict[str, Misfit]) -> None:
-        if misfits:
-            name = max(misfits, key=lambda name: misfits[name].found)
-            raise Refusal(
-                f"{self.shown} {misfits[name]}, so it does not fit the layout {name}. "
-                f"Mend the file, {_REMEDY}."
-            )
-        if self._is_plainly_data():
-            raise Refusal(
-                f"{self.shown} looks like data, but no layout reads it. Send it as .csv, .csv.gz, "
-                f".parquet or .xlsx under a name that starts with its feed's, {_REMEDY}."
-            )
+        if not shape:
+            return Claim(extract, self.name)
+        cells = {cell for row in _rows(shape) for cell in row}
+        has_dates = bool(layout.sql) or any(map(EITHER_ORDER.match, cells))
+        return Claim(extract, self.name, (*shape.fields, *layout.sql, *layout.constants), has_dates)
 
     def _is_plainly_data(self) -> bool:
         if _NAMED_LIKE_DATA.search(self.name.lower()) or self.size > _TOO_BIG_FOR_A_NOTE:
             return True
-        if not self._ends(sources.TABLE_SUFFIXES) or self._ends((".txt",)):
-            return self._ends(_UNFINISHED)
+        if not self._ends(*sources.TABLE_SUFFIXES) or self._ends(".txt"):
+            return self._ends(*UNFINISHED) or self._is_named_for_a_feed()
         for layout in self.layouts.values():
             with suppress(Misfit, Refusal):
-                fit(self._heads_for(layout), layout, *wanted(layout, self.settings))
+                fit(self._heads_for(layout), layout, fields_of(layout, self.settings))
                 return True
         return not self.size
 
@@ -167,8 +217,5 @@ def _by_name(layout: Layout) -> bool:
     return layout.files != ["*"]
 
 
-def _has_rows(heads: list[Head], shape: Shape) -> bool:
-    head = next(h for h in heads if (h.delimiter, h.sheet) == (shape.delimiter, shape.sheet))
-    return bool(
-        above_footer([",".join(row) for line, row in head.rows if line > shape.lines_above])
-    )
+def _rows(shape: Shape) -> list[list[str]]:
+    return [row for line, row in shape.head.rows if line > shape.lines_above]

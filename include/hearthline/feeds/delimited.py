@@ -1,248 +1,221 @@
-"""Delimited text, plain or compressed, cut into blocks that threads can parse side by side."""
+"""Text as numbered records, which Arrow's CSV reader then cuts into cells.
 
-import bz2
-import codecs
-import csv
-import gzip
-import io
-import lzma
-import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import partial
-from itertools import islice
-from pathlib import Path
-from typing import Any
+Records are found first so that every reject has its true line number, a stray quote spoils only
+its own line, and threads can parse blocks side by side. DuckDB's reader gives neither of the first
+two, and takes 1.6 times as long.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv as arrow_csv
+from pyarrow import csv
 
-from hearthline.feeds.blocks import (
-    HEAD_ROWS,
-    Block,
-    CutShort,
-    Head,
-    Row,
-    Shape,
-    Unreadable,
-    above_footer,
-    block_of,
-    is_blank,
-    wrong_width,
-)
-from hearthline.settings.feeds import FeedOptions
+from hearthline.feeds.blocks import Block, CutShort, Dialect, Head, Shape, Unreadable
+from hearthline.feeds.texts import lengths, matching, one_array, text_buffers
 
-BLOCK_BYTES = 8 << 20
-_EDGE_BYTES = 1 << 16  # how much of a file's head or tail is looked at closely
+BLOCK_BYTES = 4 << 20
+BLOCK_ROWS = 200_000
+HEAD_ROWS = 100
 _LONGEST_LINE = 1 << 20
+_MOST_COLUMNS = 20_000  # a spreadsheet has 16,384
 _RECORD_LINES = 20  # a quote that stays open for longer is a stray one
+_TAIL_RECORDS = 50  # the last block has at least these, to hold the footer and to show a cut
+
+_QUOTED = r'"(?:[^"]|"")*"'
+_FILLER = r'\s\pZ,;|"\x01\x1a\x1f'
+_UNDERLINE = rf"[+:{_FILLER}]*(--|==)[-=+:{_FILLER}]*"
+_FOOTER = re.compile(
+    r"\W*((grand )?totals?|sum|trailer|trl|eof|end of (file|report)|elapsed|completion time|sql>"
+    r"|\d+ (row|record)(s|\(s\))?( \w+)?)([\s,;|:=\")].*|\.)?|```",
+    re.IGNORECASE,
+)
 
 
-def _open_zip(path: Path, mode: str) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-        if len(names) != 1 or names[0].lower().endswith((".xlsx", ".parquet", ".gz")):
-            raise Unreadable("a zip must hold just one CSV file, so unpack it")
-        try:
-            return archive.open(names[0])
-        except RuntimeError:
-            raise Unreadable("it is encrypted or packed in an unusual way, so unpack it") from None
+@dataclass(frozen=True)
+class Records:
+    """Whole records, each with its line end and the number of its first line."""
+
+    texts: pa.Array
+    lines: np.ndarray
+    is_last: bool = False
+    is_open: bool = False  # the file stops without a line end
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Records":
+        texts = self.texts[rows] if isinstance(rows, slice) else self.texts.filter(rows)
+        return replace(self, texts=texts, lines=self.lines[rows])
 
 
-OPENERS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _open_zip,
-}
-
-
-def heads(path: Path, options: FeedOptions) -> list[Head]:
-    """The first rows under each delimiter that the file may have; none for an empty file."""
-    start = b""
-    try:
-        for piece in _pieces(path, options, _EDGE_BYTES):
-            start += piece
-            if len(start) >= _EDGE_BYTES:
-                break
-    except CutShort:
-        if start.count(b"\n") < 2:
-            raise
-    lines = _lines(start)
-    if not "".join(lines).strip():
-        return []
-    found = []
-    for delimiter in options.delimiter or ",;\t|":
-        rows = (row for row in _records(lines, delimiter) if not is_blank(row[1]))
-        found.append(Head(list(islice(rows, HEAD_ROWS)), delimiter=delimiter))
-    return found
-
-
-def blocks(path: Path, shape: Shape, options: FeedOptions) -> Iterator[Callable[[], Block]]:
-    """The work of parsing each block below the header, in the file's order."""
-    above = shape.lines_above
-    for data, last in _whole_lines(_pieces(path, options, BLOCK_BYTES)):
-        while above and data:
-            titles = data[:_LONGEST_LINE].splitlines(keepends=True)[:above]
-            data, above = data[sum(map(len, titles)) :], above - len(titles)
-        yield partial(_parse_last if last else _parse, data, shape)
-
-
-def _pieces(path: Path, options: FeedOptions, size: int) -> Iterator[bytes]:
-    """The file's text as UTF-8."""
-    try:
-        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-            pieces = iter(partial(file.read1, size), b"")
-            if options.encoding:
-                texts = codecs.iterdecode(pieces, options.encoding, errors="replace")
-                pieces = map(str.encode, texts)
-            yield next(pieces, b"").removeprefix(codecs.BOM_UTF8)
-            yield from pieces
-    except EOFError:
-        raise CutShort from None
-    except UnicodeError:
-        raise Unreadable(f"it is not {options.encoding}, as `encoding` says") from None
-
-
-def _whole_lines(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
-    """Runs of whole records, and whether each is the last. The last is never a mere scrap."""
+def records(pieces: Iterable[bytes], delimiter: str) -> Iterator[Records]:
+    """Blocks of the records in some UTF-8 text whose lines end in a line feed."""
     held: list[bytes] = []
-    size = 0
+    size, line = 0, 1
     try:
         for piece in pieces:
-            if size >= BLOCK_BYTES + _EDGE_BYTES:
-                data = b"".join(held)
-                end = _record_end(data, size - _EDGE_BYTES)
-                yield data[:end], False
-                held, size = [data[end:]], size - end
             held.append(piece)
-            size += len(piece)
+            if (size := size + len(piece)) < BLOCK_BYTES:
+                continue
+            data = b"".join(held)
+            found, starts = _records(data, line, delimiter)
+            count = max(len(found.lines) - _TAIL_RECORDS, 0)
+            for start in range(0, count, BLOCK_ROWS):
+                yield found[start : min(start + BLOCK_ROWS, count)]
+            passed = int(found.lines[count]) - line if count else 0
+            held, size, line = [data[starts[passed] :]], 0, line + passed
     except CutShort:
-        data = b"".join(held)
-        yield data[: data.rfind(b"\n") + 1], False
+        yield _records(b"".join(held), line, delimiter)[0]
         raise
-    yield b"".join(held), True
+    data = b"".join(held)
+    is_open = not data.endswith(b"\n")
+    found = _records(data + b"\n" * is_open, line, delimiter)[0]
+    starts = np.arange(0, max(len(found.lines) - _TAIL_RECORDS, 1), BLOCK_ROWS)
+    yield from (found[start : start + BLOCK_ROWS] for start in starts[:-1])
+    yield replace(found[starts[-1] :], is_last=True, is_open=is_open)
 
 
-def _record_end(data: bytes, before: int) -> int:
-    """The end of a line near `before`, outside quotes if that can be told."""
-    mark = b"\n" if b"\n" in data else b"\r"
-    last = end = data.rfind(mark, 0, before) + 1
-    if not end:
-        raise Unreadable("it has no line ends")
-    quotes = _count(data, b'"', end) if b'"' in data else 0
-    for _ in range(_RECORD_LINES):
-        if quotes % 2 == 0:
-            return end or last
-        earlier = data.rfind(mark, 0, max(end - 1, 0)) + 1
-        quotes, end = quotes - data.count(b'"', earlier, end), earlier
-    return last
+def _records(data: bytes, line: int, delimiter: str) -> tuple[Records, np.ndarray]:
+    """The records in the data's whole lines, and where in the data each line starts."""
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+    starts = np.concatenate([[0], ends]).astype(np.int32)
+    if (sizes := np.diff(starts, append=len(data))).max() > _LONGEST_LINE:
+        raise Unreadable(f"line {line + sizes.argmax():,} is longer than 1 MB")
+    texts = pa.StringArray.from_buffers(len(ends), pa.py_buffer(starts), pa.py_buffer(data))
+    found = Records(texts, np.arange(line, line + len(ends)))
+    if not delimiter or b'"' not in data:
+        return found, starts
+    if b' "' in data:
+        padded = f"(^|{_escaped(delimiter)})" + (r"\t*" if delimiter == " " else " *")
+        texts = pc.replace_substring_regex(texts, f'{padded}({_QUOTED}|")', r"\1\2")
+    return _join_quoted(replace(found, texts=texts), _escaped(delimiter)), starts
 
 
-def _count(data: bytes, byte: bytes, end: int = -1) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == byte[0]))
+def _join_quoted(found: Records, mark: str) -> Records:
+    """Join the lines of each quoted cell that spans several, and close each stray quote."""
+    ends_in_quotes = rf'(?:(?:{_QUOTED}(?:[^"{mark}][^{mark}]*)?|[^"{mark}][^{mark}]*)?{mark})*'
+    opened = np.flatnonzero(matching(found.texts, ends_in_quotes + r'"(?:[^"]|"")*'))
+    if not len(opened):
+        return found
+    cell = rf'(?:"(?:[^"]++|"")*+" *|[^"{mark}\n][^{mark}\n]*+)?'
+    whole = re.compile(rf"{cell}(?:{mark}{cell})*+\n")
+    texts, kept = found.texts.to_pylist(), np.ones(len(found.lines), bool)
+    for at in opened:
+        if not kept[at]:
+            continue
+        record, texts[at] = texts[at], texts[at][:-1] + '"\n'
+        for end, text in enumerate(texts[at + 1 : at + _RECORD_LINES], at + 2):
+            record += text
+            if '"' in text and whole.fullmatch(record):
+                texts[at], kept[at + 1 : end] = record, False
+                break
+    return replace(found, texts=pa.array(texts, pa.string()))[kept]
 
 
-def _parse_last(data: bytes, shape: Shape) -> Block:
-    tail = data[-_EDGE_BYTES:].splitlines(keepends=True)
-    lines = [line.decode(errors="replace") for line in tail]
-    count = above_footer(lines)
-    data = data[: len(data) - sum(map(len, tail[count:]))]
-    if not count or data.endswith((b"\n", b"\r")):
-        return _parse(data, shape)
-    block = _parse(data + b"\n", shape)
-    block.open_line = block.span
-    rows = [cells for _, cells in _records(lines[:count][-200:], str(shape.delimiter))]
-    block.looks_cut = len(rows[-1]) < len(shape.header) or _lost_its_end([row[-1] for row in rows])
-    return block
+def head(found: Records, dialect: Dialect) -> Head:
+    rows = _only_rows(found[: 10 * HEAD_ROWS])[:HEAD_ROWS]
+    cells, widths = _split(rows.texts, dialect, len(dialect.widths) or 1, None)
+    table = zip(*(column.to_pylist() for column in cells.values()), strict=True)
+    numbered = zip(rows.lines.tolist(), table, widths, strict=True)
+    dashes = found.lines[:HEAD_ROWS][matching(found.texts[:HEAD_ROWS], _UNDERLINE)].tolist()
+    underlined = next((line - 1 for line in dashes if line - 1 in rows.lines), None)
+    return Head(dialect, [(line, list(row[:width])) for line, row, width in numbered], underlined)
 
 
-def _lost_its_end(column: list[str]) -> bool:
+def underlined_widths(text: bytes) -> tuple[int, ...]:
+    """The widths of the columns that a report shows by a row like `----- ---`."""
+    found = re.search(rb"(?m)^-+(?: +-+)+ *$", text) if b"- " in text else None
+    return tuple(map(len, re.findall(rb"-+ *", found[0]))) if found else ()
+
+
+def block(found: Records, shape: Shape) -> Block:
+    """The used cells of the rows below the header."""
+    width, last_line = len(shape.header), int(found.lines[-1]) if len(found.lines) else 0
+    rows = _only_rows(found[int(np.searchsorted(found.lines, shape.lines_above, "right")) :])
+    cells, widths = _split(rows.texts, shape.head.dialect, width, shape.stored)
+    result = Block(cells, rows.lines, widths, last_line)
+    if found.is_open and last_line in rows.lines[-1:]:
+        finals = _split(rows.texts[-_TAIL_RECORDS:], shape.head.dialect, width, [width - 1])[0]
+        result.is_open = True
+        result.looks_cut = _lost_its_end(finals[width - 1].to_pylist())
+    # Files that were joined end to end repeat their header, and so do a report's pages.
+    repeated = np.ones(len(rows.lines), bool)
+    for at, name in enumerate(shape.heading):
+        if at in cells and repeated.any():
+            size = len(name.encode())
+            alike = repeated & np.isin(lengths(cells[at]), [size, size + 3])
+            repeated = matching(cells[at], rf"\x{{feff}}?\Q{name}\E", alike)
+    result.keep(~repeated)
+    return result
+
+
+def _only_rows(found: Records) -> Records:
+    """Leave out blank rows, underlines, and the totals or trailer that close a file."""
+    starts, data = text_buffers(found.texts)
+    first = data[starts[:-1]]
+    odd = (first < ord("0")) | (first > ord("z")) | ((first > ord("9")) & (first < ord("A")))
+    if (noise := matching(found.texts, f"[{_FILLER}]*|{_UNDERLINE}", odd)).any():
+        found = found[~noise]
+    count = len(found.lines)
+    while found.is_last and count and _FOOTER.fullmatch(found.texts[count - 1].as_py().strip()):
+        count -= 1
+    return found[:count]
+
+
+def _lost_its_end(column: list[str | None]) -> bool:
     """Whether the last value is the start of one, in a column whose others have one length."""
-    *others, final = column
+    *others, final = (text or "" for text in column)
     if len(others) < 20 or len(set(map(len, others))) > 1 or not 0 < len(final) < len(others[0]):
         return False
     return len(others[0]) >= 16 or any(other.startswith(final) for other in others)
 
 
-def _parse(data: bytes, shape: Shape) -> Block:
-    if not data.isascii():
-        data = data.decode(errors="replace").encode()
-    quoted = b'"' in data
-    if data and not (quoted and f'{shape.delimiter} "'.encode() in data):
-        block = _parse_quickly(data, shape, shape.used)
-        if not quoted or block.span == _count(data, b"\n"):
-            if len(_empty_rows(block)):
-                every = _parse_quickly(data, shape, list(range(len(shape.header))))
-                block.take(np.delete(np.arange(len(block.lines)), _empty_rows(every)))
-            return block
-    # Quotes that follow a space or span lines need a reader that goes line by line.
-    lines = _lines(data)
-    return block_of(
-        list(_records(lines, str(shape.delimiter), len(shape.header))), shape, len(lines)
-    )
+def _split(
+    texts: pa.Array, dialect: Dialect, width: int, columns: list[int] | None
+) -> tuple[dict[int, pa.Array], np.ndarray]:
+    """Some columns' cells, or all, and each row's count of cells. Most rows have `width`."""
+    widths = np.full(len(texts), width)
+    if dialect.widths or not len(texts):
+        edges = [0, *np.cumsum(dialect.widths[:-1]).tolist(), *[_LONGEST_LINE] * width]
+        cut = {
+            at: pc.utf8_slice_codeunits(texts, *edges[at : at + 2])
+            for at in columns or range(width)
+        }
+        return {at: pc.utf8_rtrim(cells, "\n") for at, cells in cut.items()}, widths
 
-
-def _parse_quickly(data: bytes, shape: Shape, columns: list[int]) -> Block:
-    skipped: list[int] = []
-    broken: list[tuple[int, str]] = []
-
-    def set_aside(row: arrow_csv.InvalidRow) -> str:
-        skipped.append(row.number - 1)
-        if row.text.replace(shape.delimiter, "").strip():
-            broken.append((row.number, wrong_width(row.actual_columns, row.expected_columns)))
+    def note_width(row: csv.InvalidRow) -> str:
+        widths[row.number - 1] = row.actual_columns
         return "skip"
 
-    names = [str(column) for column in columns]
-    table = arrow_csv.read_csv(
-        pa.BufferReader(data),
-        arrow_csv.ReadOptions(
-            use_threads=False,
-            block_size=len(data) + 1,
-            column_names=[str(column) for column in range(len(shape.header))],
-        ),
-        arrow_csv.ParseOptions(
-            delimiter=shape.delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside
-        ),
-        arrow_csv.ConvertOptions(
-            check_utf8=False, include_columns=names, column_types=dict.fromkeys(names, pa.string())
-        ),
-    )
-    span = len(table) + len(skipped)
-    cells = {
-        column: texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
-        for column, texts in zip(columns, table.columns, strict=True)
-    }
-    return Block(cells, np.delete(np.arange(1, span + 1), skipped), span, broken)
+    def parse(rows: pa.Array, count: int) -> pa.Table:
+        if count > _MOST_COLUMNS:
+            raise Unreadable(f"a row has over {_MOST_COLUMNS:,} columns")
+        starts, data = text_buffers(rows)
+        names = [str(at) for at in columns or range(count)]
+        return csv.read_csv(
+            pa.BufferReader(data[starts[0] : starts[-1]]),
+            csv.ReadOptions(
+                use_threads=False,
+                block_size=len(data) + 1,
+                column_names=[str(at) for at in range(count)],
+            ),
+            csv.ParseOptions(delimiter=dialect.delimiter, invalid_row_handler=note_width),
+            csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=names,
+                include_missing_columns=True,
+            ),
+        )
+
+    table = parse(texts, width)
+    if len(table) < len(texts):
+        parts = [parse(texts.filter(widths == count), count) for count in np.unique(widths)]
+        order = np.argsort(np.argsort(widths, kind="stable"))
+        table = pa.concat_tables(parts, promote_options="default").take(order)
+    return {int(name): one_array(table[name]) for name in table.column_names}, widths
 
 
-def _empty_rows(block: Block) -> np.ndarray:
-    first, *others = block.cells.values()
-    rows = pc.indices_nonzero(pc.less_equal(pc.binary_length(first), 8)).to_numpy()
-    for cells in [first, *others]:
-        empty = pc.equal(pc.ascii_trim_whitespace(cells.take(rows)), "")
-        rows = rows[empty.to_numpy(zero_copy_only=False)]
-    return rows
-
-
-def _lines(data: bytes) -> list[str]:
-    return io.StringIO(data.decode(errors="replace"), newline="").readlines()
-
-
-def _records(lines: list[str], delimiter: str, width: int | None = None) -> Iterator[Row]:
-    """Each record with its last line's number. A stray quote spoils only its own line."""
-    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
-    at = 0
-    while at < len(lines):
-        cells, span = lines[at].rstrip("\r\n").split(delimiter), 1
-        if '"' in lines[at]:
-            with suppress(csv.Error):
-                cells = next(parse([lines[at]]))
-                reader = parse(lines[at : at + _RECORD_LINES], strict=True)
-                record = next(reader)
-                if width in (None, len(record)):
-                    cells, span = record, reader.line_num
-        at += span
-        yield at, cells
+def _escaped(delimiter: str) -> str:
+    return f"\\x{ord(delimiter):02x}"

@@ -1,6 +1,6 @@
 """One feed's rows in one file, as a survey found them."""
 
-import re
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -12,7 +12,7 @@ from hearthline.settings.feeds import Feed
 class Extract(BaseModel, frozen=True):
     """A file may hold two feeds, so `name` and `feed` together identify an extract."""
 
-    # Safe to store and to show: see `hide_number`.
+    # Safe to store and to show: see `names.hide_lines`.
     name: str
     feed: Feed
     layout: str
@@ -20,17 +20,22 @@ class Extract(BaseModel, frozen=True):
     modified_ns: int
     checksum: str = ""
     manifest_rows: int | None = None
+    # What is wrong, under the name of the check that reports it.
     faults: dict[str, str] = {}
     # For a file whose real name is hidden: its place in the folder's listing.
     position: int | None = None
     # How the feed's files write a date like 02/03/2026, if the delivery shows it.
     day_first: bool | None = None
 
-    def path(self, folder: Path) -> Path:
+    def real_name(self, folder: Path) -> str:
         if self.position is None:
-            return folder / self.name
-        names = file_names(folder)
-        return folder / (names[self.position] if self.position < len(names) else self.name)
+            return self.name
+        for _ in range(2):
+            found = _listed(folder, stamp(folder))[self.position : self.position + 1] or [self.name]
+            if not self.growth(folder / found[0]):
+                break
+            _listed.cache_clear()
+        return found[0]
 
     def growth(self, path: Path) -> dict[str, str]:
         """The fault of a file that has changed since it was listed, if it has."""
@@ -38,11 +43,11 @@ class Extract(BaseModel, frozen=True):
             return {}
         return {"file_growing": f"{self.name} changed while it was being read"}
 
+    def with_faults(self, faults: dict[str, str]) -> "Extract":
+        return self.model_copy(update={"faults": self.faults | faults}) if faults else self
 
-def hide_number(name: str, mark: str) -> str:
-    """Put a mark in place of what may be a phone number in a file's name. A day's date stays."""
-    return re.sub(
-        r"(?<![0-9A-Za-z])\+?\(?\d(?:[ ()-]{0,2}\d){6,14}(?![0-9A-Za-z])",
-        lambda found: found[0] if re.fullmatch(r"20\d\d-?[01]\d-?[0-3]\d", found[0]) else mark,
-        name,
-    )
+
+@lru_cache(maxsize=1)
+def _listed(folder: Path, _stamp: tuple[int, int]) -> list[str]:
+    """One listing serves all of a folder's files, which may be one for each phone."""
+    return file_names(folder)

@@ -4,12 +4,20 @@ import re
 import unicodedata
 from collections import Counter
 from functools import lru_cache
+from urllib.parse import unquote
 
 from hearthline.feeds.blocks import Head, Row, Shape
-from hearthline.feeds.dates import parse_date
+from hearthline.feeds.layouts import Fields
+from hearthline.feeds.selecting import parse_sql
+from hearthline.feeds.times import parse_date
 from hearthline.settings.feeds import Layout
 
 CERTAIN = 100  # a misfit's `found`, when the file is plainly the layout's
+_SQL_TYPE = re.compile(
+    r"(?i)\s*(n?(var)?char2?|(big|small|tiny)?int(eger|\d*)|uniqueidentifier|number|numeric|decimal"
+    r"|float\d*|double|real|string|text|bool(ean)?|date|time(stamp)?|datetime\d*)"
+    r" ?(\([\d, ]+\))?\s*"
+)
 
 
 class Misfit(Exception):
@@ -20,71 +28,83 @@ class Misfit(Exception):
         self.found = found
 
 
-def fit(heads: list[Head], layout: Layout, required: list[str], optional: list[str]) -> Shape:
+def fit(heads: list[Head], layout: Layout, fields: Fields, path: str = "") -> Shape:
     """Find the header below any titles, and each field's column. Raises `Misfit`."""
-    names = [*required, *optional, *(name for each in layout.columns.values() for name in each)]
+    partitions = {
+        unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
+        for name, value in re.findall(r"([^/=]+)=([^/]*)/", path)
+    }
+    named = [*layout.keep, *layout.skip, *(n for e in layout.sql.values() for n in parse_sql(e)[1])]
+    names = [*fields.required, *fields.optional, *named, *sum(layout.columns.values(), [])]  # noqa: RUF017
     clue = re.compile("|".join(map(plain, names)))
     shapes, misfits = [], [Misfit("has no rows", -1)]
     for head in heads:
-        likely = (at for at, (_, row) in enumerate(head.rows) if clue.search(plain("".join(row))))
-        for at in {0} if layout.header else sorted({0, *likely})[: len(head.rows)]:
-            try:
-                shapes.append(_fit_row(head, at, layout, required, optional))
-            except Misfit as misfit:
-                misfits.append(misfit)
+        for at, (_, row) in enumerate(head.rows):
+            may_be_lower = not layout.header and head.dialect.delimiter is not None
+            if at == 0 or (may_be_lower and clue.search(plain("".join(row)))):
+                try:
+                    shapes.append(_fit_row(head, at, layout, fields, named, partitions))
+                except Misfit as misfit:
+                    misfits.append(misfit)
     if not shapes:
         raise max(misfits, key=lambda misfit: misfit.found)
     best = max(shapes, key=lambda shape: (len(shape.fields), -shape.lines_above, len(shape.header)))
-    if any(each.sheet != best.sheet and len(each.fields) == len(best.fields) for each in shapes):
+    if (
+        len({each.head.dialect.sheet for each in shapes if len(each.fields) == len(best.fields)})
+        > 1
+    ):
         raise Misfit("has several sheets with the same columns; choose one with `sheet`", CERTAIN)
     return best
 
 
 def _fit_row(
-    head: Head, at: int, layout: Layout, required: list[str], optional: list[str]
+    head: Head, at: int, layout: Layout, wanted: Fields, named: list[str], folders: dict[str, str]
 ) -> Shape:
-    line, names = _given_header(head, layout.header) if layout.header else head.rows[at]
-    if "\x00" in "".join(names).rstrip("\x00"):
+    line, heading = _line_above_rows(head, layout.header) if layout.header else head.rows[at]
+    if "\x00" in "".join(heading).rstrip("\x00"):
         raise Misfit("is not UTF-8 text; save it as UTF-8, or set its `encoding`")
-    given = {*layout.constants, *(["line"] if layout.owner else [])}
+    rows = [cells for number, cells in head.rows if number > line]
+    if rows and len(rows[0]) > 1 and all(map(_SQL_TYPE.fullmatch, rows[0])):
+        line, rows = head.rows[-len(rows)][0], rows[1:]
+    header = _as_wide_as(rows, layout.header or heading, layout)
+    partitions = {k: v for k, v in folders.items() if plain(k) not in map(plain, header)}
+    names = [*header, *partitions]
+
+    given = {*layout.constants, *layout.sql, *(["line"] if layout.owner else [])}
     mapped = {plain(name) for columns in layout.columns.values() for name in columns}
-    sources = {field: [field] for field in [*required, *optional] if plain(field) not in mapped}
-    columns = _Columns(names, exact={plain(n) for n in sources} | mapped)
+    sources = {
+        field: [field]
+        for field in [*wanted.required, *wanted.optional]
+        if plain(field) not in mapped or field in wanted.passed
+    }
+    columns = _Columns(names, exact={plain(name) for name in sources} | mapped)
     fields = {
         field: [columns.find(name) for name in source]
         for field, source in (sources | layout.columns).items()
         if field not in given and all(map(columns.has, source))
     }
     months: list[int | str] = []
-    if layout.feed == "bank" and "income" not in fields:
-        side_by_side = _monthly_incomes(names)
+    if layout.feed == "bank" and "income" not in {*fields, *given}:
+        side_by_side = _monthly_incomes(header)
         months = list(side_by_side.values())
         fields |= {"income": list(side_by_side)} if months else {}
-    elif layout.feed == "bank" and len(fields["income"]) > 1:
+    elif layout.feed == "bank" and len(fields.get("income", [])) > 1:
         months = list(reversed(range(len(fields["income"]))))
-    if layout.feed == "locations" and {"latitude", "longitude"} <= set(fields):
+    if layout.feed == "locations" and {"latitude", "longitude"} <= {*fields, *given}:
         given.add("antenna")
 
-    filters = [*layout.keep, *layout.skip]
-    needed = dict.fromkeys([*required, *(f for f in layout.columns if f not in layout.optional)])
+    needed = [*wanted.required, *(f for f in layout.columns if f not in layout.optional)]
     missing = [
         name
-        for field in needed
+        for field in dict.fromkeys(needed)
         if field not in fields and field not in given
         for name in layout.columns.get(field, [field])
-    ] + [name for name in filters if not columns.has(name)]
+    ] + [name for name in dict.fromkeys(named) if not columns.has(name)]
     if missing:
-        found = CERTAIN if set(required) <= {*fields, *given} else len(fields)
+        found = CERTAIN if fields and set(wanted.required) <= {*fields, *given} else len(fields)
         raise Misfit(_describe_missing(missing, names if fields else []), found)
-    return Shape(
-        delimiter=head.delimiter,
-        sheet=head.sheet,
-        lines_above=line,
-        header=names if layout.header else _as_wide_as_rows(names, head.rows[at + 1 :]),
-        fields=fields,
-        filters={name: columns.find(name) for name in filters},
-        income_months=months,
-    )
+    by_name = {name: columns.find(name) for name in named}
+    return Shape(head, line, header, heading, partitions, fields, by_name, months)
 
 
 @lru_cache(maxsize=4096)
@@ -116,27 +136,31 @@ class _Columns:
         return first
 
 
-def _given_header(head: Head, names: list[str]) -> Row:
-    """For a file without a header: the line above its first row, and the layout's names."""
-    width = len(names)
-    if head.rows and head.rows[0][0] == 0:
+def _line_above_rows(head: Head, names: list[str]) -> Row:
+    """Where the layout names the columns: a report's own heading, a header record, or nothing."""
+    if head.dialect.delimiter is None:
         raise Misfit("is Parquet, which names its own columns; drop `header` from the layout")
-    widths = Counter(len(cells) for _, cells in head.rows)
-    usual = widths.most_common(1)[0][0] if widths else 0
-    rows = [cells for _, cells in head.rows if len(cells) == usual]
-    if usual < width or any(cell.strip() for cells in rows for cell in cells[width:]):
-        raise Misfit(f"has {usual} columns where the layout's header names {width}", usual > 1)
-    return 0, names + [""] * (usual - width)
+    for line, cells in head.rows:
+        if line == head.underlined and not re.search(r"\d\d", "".join(cells)):
+            return line, cells
+    line, cells = head.rows[0]
+    return line if re.match(r"(?i)(hdr|header)\b", cells[0]) else 0, names
 
 
-def _as_wide_as_rows(names: list[str], rows: list[Row]) -> list[str]:
+def _as_wide_as(rows: list[list[str]], names: list[str], layout: Layout) -> list[str]:
     """Allow for a closing delimiter on the header alone, or on the rows alone."""
-    widths = Counter(len(cells) for _, cells in rows)
-    usual = widths.most_common(1)[0][0] if rows else len(names)
-    beyond = [cell for _, cells in rows if len(cells) == usual for cell in cells[len(names) :]]
-    if "".join([*names[usual:], *beyond]).strip():
+    width, widths = len(names), Counter(map(len, rows))
+    # Where `keep` or `skip` picks one type of record, the other types may be of any width.
+    if not rows or layout.ragged or ((layout.keep or layout.skip) and width in widths):
         return names
-    return (names + [""] * usual)[:usual]
+    usual = max(widths, key=lambda count: (widths[count], count == width))
+    beyond = [cell for cells in rows if len(cells) == usual for cell in cells[width:]]
+    if not "".join([*names[usual:], *beyond]).strip():
+        return (names + [""] * usual)[:usual]
+    if layout.header:
+        problem = f"has {usual} columns where the layout's header names {width}"
+        raise Misfit(f"{problem} (set `ragged` if its rows vary)", usual > 1)
+    return names
 
 
 def _monthly_incomes(names: list[str]) -> dict[int, int | str]:
@@ -163,5 +187,5 @@ def _describe_missing(missing: list[str], names: list[str]) -> str:
     if not names:
         return f"{problem} (it is read as UTF-8 unless `encoding` is set)"
     # A row that only looks like a header may hold a number or an amount.
-    shown = [name.strip()[:40] for name in names[:30] if not re.search(r"\d\d", name)]
+    shown = [name.strip()[:40] for name in names[:30] if name and not re.search(r"\d\d", name)]
     return f"{problem} (it has {', '.join(shown)})"

@@ -5,10 +5,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hearthline.feeds.texts import lengths, matching, text_buffers
+from hearthline.feeds.texts import lengths, matching, one_array, text_buffers
 
 _MIX = np.uint64(0xC6A4A7935BD1E995)
 _SHIFT = np.uint64(47)
+_ROWS_AT_ONCE = 1 << 20  # so that their text fits Arrow's 32-bit offsets
 
 
 def line_keys(lines: pa.Array | pa.ChunkedArray) -> np.ndarray:
@@ -17,14 +18,15 @@ def line_keys(lines: pa.Array | pa.ChunkedArray) -> np.ndarray:
     A hexadecimal digest is the same line in either letter case. Null and empty text have key 0.
     """
     keys = np.zeros(len(lines), np.uint64)
-    start = 0
-    for chunk in lines.chunks if isinstance(lines, pa.ChunkedArray) else [lines]:
-        texts = chunk.cast(pa.string())
+    for start in range(0, len(lines), _ROWS_AT_ONCE):
+        texts = lines[start : start + _ROWS_AT_ONCE]
+        if texts.type != pa.string():  # the copy drops the rest of a buffer that may exceed 2 GB
+            texts = texts.take(np.arange(len(texts))).cast(pa.string())
+        texts = one_array(texts) if isinstance(texts, pa.ChunkedArray) else texts
         texts = texts.fill_null("") if texts.null_count else texts
         if not (lowered := pc.ascii_lower(texts)).equals(texts):
             texts = pc.if_else(matching(lowered, "[0-9a-f]+", lengths(texts) >= 16), lowered, texts)
         _murmur(*text_buffers(texts), keys[start : start + len(texts)])
-        start += len(texts)
     return keys
 
 

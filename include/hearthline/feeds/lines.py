@@ -9,11 +9,15 @@ import pyarrow.compute as pc
 from hearthline.errors import Refusal
 from hearthline.feeds.cells import Cells
 from hearthline.feeds.keys import line_keys
-from hearthline.feeds.pseudonyms import NAME, NATIONAL, NUMBER, Hasher, e164, hasher, phone_like
+from hearthline.feeds.phone_numbers import PHONE_LIKE, SURELY_A_PHONE, e164
+from hearthline.feeds.pseudonyms import NAME, NATIONAL, NUMBER, Hasher, hasher
+from hearthline.feeds.schemas import LINE_FIELDS
+from hearthline.feeds.selecting import parse_sql
 from hearthline.feeds.texts import lengths, map_distinct, mask, matching, present, without
 
 _WITHHELD = "(?i)anonymous|withheld|private|restricted|unknown|unavailable|hidden"
 _SAMPLE = 2000
+_NAMED_FOR_NUMBERS = re.compile("msisdn|phone|mobile|^tel")
 
 
 def keys(cells: Cells, name: str) -> np.ndarray:
@@ -43,10 +47,40 @@ def stored_lines(cells: Cells) -> pa.Array:
     if cells.plan.layout.identifiers == "hashed":
         _refuse_numbers(cells, "line", texts)
         # Short hashes are now and then all digits. Among long ones, such a line is a number.
-        strays = phone_like(texts) if np.median(lengths(texts)) > 15 else _international(texts)
+        usual, like = np.median(lengths(texts)), _phone_like(texts)
+        hashes = matching(texts, "[0-9a-fA-F]+", like & (lengths(texts) == usual))
+        strays = like & ~hashes if usual > 15 else matching(texts, SURELY_A_PHONE, like)
         cells.reject(strays, "line is a phone number among hashes")
     cells.reject(lengths(texts) > 256, "line is longer than 256 bytes")
     cells.reject(mask(pc.match_substring(texts, "\x00")), "line holds a NUL")
+    return texts
+
+
+def passed_through(cells: Cells, name: str, line: pa.Array) -> pa.Array:
+    """A column to publish. The one that `line` is read from is published as the line is."""
+    shape, sql = cells.plan.shape, cells.plan.layout.sql
+    sources = [shape.named[each] for each in parse_sql(sql["line"])[1]] if "line" in sql else []
+    if name in shape.fields and shape.fields[name] == (sources or shape.fields.get("line")):
+        return line
+    return masked(cells, name, cells.verbatim(name))
+
+
+def place(cells: Cells, name: str) -> pa.Array:
+    """An antenna, site or area. One that `sql` works out must not be a phone number."""
+    texts, layout = cells.identifier(name), cells.plan.layout
+    if (
+        name in layout.sql
+        and layout.identifiers != "opaque"
+        and name not in layout.not_phone_numbers
+    ):
+        like = _phone_like(texts)
+        found = matching(texts, SURELY_A_PHONE, like)
+        for line in filter(cells.has, LINE_FIELDS):
+            found |= like & mask(pc.equal(texts, cells.identifier(line)))
+        if found.any():
+            raise cells.refusal(
+                f"{name} holds phone numbers", f'not_phone_numbers = ["{name}"], if they are not,'
+            )
     return texts
 
 
@@ -56,20 +90,20 @@ def masked(cells: Cells, name: str, texts: pa.Array) -> pa.Array:
     texts = pc.replace_substring(texts, "\x00", "")
     if layout.identifiers == "opaque" or name in layout.not_phone_numbers:
         return texts
-    like = phone_like(texts)
+    like = _phone_like(texts)
     if not like.any():
         return texts
+    sure, named = matching(texts, SURELY_A_PHONE, like), _NAMED_FOR_NUMBERS.search(name)
     if layout.identifiers == "hashed":
-        named = re.search("msisdn|phone|mobile|^tel", name)
-        if named or _international(texts).any():
+        if named or sure.any():
             raise cells.refusal(
                 f"{name} holds phone numbers",
                 f'identifiers = "phone" to hash them, or not_phone_numbers = ["{name}"],',
             )
         return texts
     if name not in cells.habits:
-        cells.habits[name] = _holds_numbers(cells, texts, like)
-    hidden = like if cells.habits[name] else _international(texts)
+        cells.habits[name] = named or _holds_numbers(cells, texts, like)
+    hidden = like if cells.habits[name] else sure
     pseudonym = _hasher(cells).pseudonym
     return pc.coalesce(map_distinct(without(texts, ~hidden), lambda t: pseudonym(t)[0]), texts)
 
@@ -94,20 +128,20 @@ def _keys(cells: Cells, name: str, texts: pa.Array) -> tuple[np.ndarray, np.ndar
 
 
 def _hasher(cells: Cells) -> Hasher:
-    return hasher(cells.plan.settings, cells.plan.layout.phone_region)
+    return hasher(cells.plan.settings, cells.plan.layout.phone_region, cells.plan.barred)
 
 
-def _international(texts: pa.Array) -> np.ndarray:
-    plus = mask(pc.starts_with(texts, "+"))
-    return plus & phone_like(texts) if plus.any() else plus
+def _phone_like(texts: pa.Array) -> np.ndarray:
+    """Which texts are 7 to 15 digits, give or take phone punctuation or a SIP address."""
+    return matching(texts, PHONE_LIKE, among=lengths(texts) >= 7)
 
 
 def _refuse_numbers(cells: Cells, name: str, texts: pa.Array) -> None:
     sample = texts.take(np.arange(0, len(texts), len(texts) // _SAMPLE + 1))
     enough = cells.first or len(texts) >= _SAMPLE
-    if enough and phone_like(sample).sum() > present(sample).sum() / 2:
+    if enough and _phone_like(sample).sum() > present(sample).sum() / 2:
         raise Refusal(
-            f"The {cells.plan.layout.feed} feed ({cells.plan.name}) has raw phone numbers as "
+            f"The {cells.plan.layout.feed} feed ({cells.name}) has raw phone numbers as "
             f"{name}. Set HEARTHLINE_IDENTIFIERS=phone and HEARTHLINE_HASH_KEY to have them "
             "hashed, or HEARTHLINE_IDENTIFIERS=opaque if they are not phone numbers."
         )
@@ -117,7 +151,7 @@ def _require_numbers(cells: Cells, name: str, kinds: np.ndarray) -> None:
     national = kinds == NATIONAL
     if cells.first and national.sum() > len(kinds) / 2:
         raise Refusal(
-            f"{cells.plan.name}: {name} has numbers without a country code. "
+            f"{cells.name}: {name} has numbers without a country code. "
             "Set HEARTHLINE_PHONE_REGION to their country, for example MX."
         )
     cells.reject(national, f"{name} has no country code; set `phone_region`")

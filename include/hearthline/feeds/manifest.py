@@ -2,14 +2,17 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from hearthline.errors import Refusal
+from hearthline.feeds.claims import Claim
 from hearthline.feeds.extract import Extract
 from hearthline.feeds.headers import plain
+from hearthline.feeds.names import hide_lines
 from hearthline.feeds.sources import reading
 from hearthline.feeds.table import read_table
 
@@ -41,7 +44,30 @@ def is_manifest(name: str) -> bool:
     return bool(re.fullmatch(r"_?manifest[^/]*\.(csv|tsv|xlsx|json)|sha256sums", name.lower()))
 
 
-def read_manifest(path: Path) -> dict[str, Promise]:
+def against_manifest(folder: Path, names: list[str], claims: list[Claim]) -> list[Claim]:
+    """Files that are listed and missing become a fault of the first extract."""
+    manifests = [_read_manifest(folder / name) for name in names if is_manifest(name)]
+    if not manifests:
+        return claims
+    promises = {name: promise for manifest in manifests for name, promise in manifest.items()}
+    missing = [hide_lines(name) for name in sorted(set(promises) - set(names))]
+    # Where files are named for their lines, those that are missing may be too.
+    if missing and any(claim.extract.position is not None for claim in claims):
+        missing = [f"{len(missing):,} in all"]
+    checked: list[Claim] = []
+    for claim in claims:
+        extract, promise = claim.extract, promises.get(claim.real_name)
+        problem = promise.broken_by(extract) if promise else "is not in the manifest"
+        problems = [f"{extract.name} {problem}"] if problem else []
+        if missing and not checked:
+            problems.append(f"the manifest lists missing files: {', '.join(missing[:20])}")
+        extract = extract.model_copy(update={"manifest_rows": promise.rows if promise else None})
+        faults = {"manifest": "; ".join(problems)} if problems else {}
+        checked.append(replace(claim, extract=extract.with_faults(faults)))
+    return checked
+
+
+def _read_manifest(path: Path) -> dict[str, Promise]:
     """The promises by file name."""
     try:
         promises = [Promise(**_respelled(entry)) for entry in _entries(path)]

@@ -21,8 +21,8 @@ _DRESSED = re.compile(
 def decimal_mark(texts: pa.Array) -> str | None:
     """The mark that most values can only be read with, if any value tells."""
     sample = texts.filter(pc.match_substring_regex(texts, "[.,]"))[:5000]
-    telling = ~matching(sample, _EITHER_WAY)
-    point, comma = (present(parse_numbers(sample, mark))[telling].sum() for mark in ".,")
+    telling = sample.filter(~matching(sample, _EITHER_WAY))[:200]
+    point, comma = (present(parse_numbers(telling, mark)).sum() for mark in ".,")
     return None if point == comma else "." if point > comma else ","
 
 

@@ -8,73 +8,30 @@ import unicodedata
 from functools import lru_cache
 
 import numpy as np
-import phonenumbers
 import pyarrow as pa
-from phonenumbers import ValidationResult
 
 from hearthline.errors import Refusal
 from hearthline.feeds.keys import line_keys
-from hearthline.feeds.texts import keyword, lengths, map_distinct, matching
+from hearthline.feeds.phone_numbers import PHONE_LIKE, SURELY_A_PHONE, e164, former_spellings
+from hearthline.feeds.texts import keyword, map_distinct
 from hearthline.settings.feeds import ReadingSettings
 
 # What a line's text turns out to be.
 NUMBER, NAME, NATIONAL = 0, 1, 2
 
-_PHONE_LIKE = r"(?:tel:|')?[ (]*\+?(?:[ ()./-]*[0-9]){7,15}[ )]*"
 _DIGEST = re.compile(r"[0-9a-fA-F]{64}")
 
 
-def phone_like(texts: pa.Array) -> np.ndarray:
-    """Which texts are 7 to 15 digits, give or take phone punctuation."""
-    sizes = lengths(texts)
-    return matching(texts, _PHONE_LIKE, among=(sizes >= 7) & (sizes < 32))
-
-
-def e164(text: str, region: str | None) -> tuple[str, bool] | None:
-    """A number's E.164 form, and whether its country's plan holds it. None if it has none."""
-    if not (text.isascii() and text[1:].isdigit() and text[0] in "+0123456789"):
-        text = re.sub(r"^tel:|^'|[\s()./\u2010-\u2015-]", "", unicodedata.normalize("NFKC", text))
-        if not re.fullmatch(r"\+?[0-9]+", text):
-            return None
-    if not 7 <= len(text.lstrip("+")) <= 17:
-        return None
-    # Parsing is slow, and a numbering plan's prefixes never reach the last digits. So one number
-    # is parsed for all that differ only there.
-    end = 5 if len(text) >= 10 else 3
-    found = _parse(text[:-end] + "5" * end, region)
-    return (found[0][:-end] + text[-end:], found[1]) if found else None
-
-
-@lru_cache(maxsize=1 << 18)
-def _parse(text: str, region: str | None) -> tuple[str, bool] | None:
-    """Read digits as they are dialled in the region, or else as an international number."""
-    abroad = "+" + text.removeprefix("+").removeprefix("00")
-    readings = []
-    for spelling in dict.fromkeys([text, abroad]):
-        try:
-            number = phonenumbers.parse(spelling, region)
-        except phonenumbers.NumberParseException:
-            continue
-        form = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
-        if phonenumbers.is_valid_number(number):
-            return form, True
-        possible = (
-            phonenumbers.is_possible_number_with_reason(number) == ValidationResult.IS_POSSIBLE
-        )
-        # Outside the plan, bare digits pass for international only if too many to be national.
-        long = len(text) > 10
-        if text.startswith("+") or (possible and (spelling == text or long)):
-            readings.append(form)
-            if not long:
-                break
-    return (readings[0], False) if readings else None
-
-
 class Hasher:
-    """Turns numbers into pseudonyms, and remembers the keys of those that it has seen."""
+    """Turns numbers into pseudonyms, and remembers the keys of those that it has seen.
 
-    def __init__(self, key: str, region: str | None) -> None:
+    A number that is `barred` under a former spelling keeps that spelling's pseudonym.
+    """
+
+    def __init__(self, key: str, region: str | None, barred: frozenset[int]) -> None:
         self._hmac, self.region = hmac.new(key.encode(), digestmod="sha256"), region
+        self._barred = np.fromiter(barred, np.uint64, len(barred))
+        self.respelled: dict[int, int] = {}  # the present key of each such barred key
         self._lock = threading.Lock()
         # Sorted keys of texts as they were written; their pseudonyms' keys; their kinds.
         self._seen = np.zeros(1, np.uint64), np.zeros(1, np.uint64), np.full(1, NAME, np.int8)
@@ -86,18 +43,35 @@ class Hasher:
         """
         if len(text) == 64 and _DIGEST.fullmatch(text):
             return text.lower(), NUMBER
-        number = e164(text, self.region)
-        digest = self._hmac.copy()
-        digest.update((number[0] if number else keyword(text)).encode())
-        if number:
-            return digest.hexdigest(), NUMBER
-        national = not self.region and re.fullmatch(_PHONE_LIKE, text) and "+" not in text
-        return digest.hexdigest(), NATIONAL if national else NAME
+        if number := e164(text, self.region):
+            return self._digest(number[0]), NUMBER
+        national = not self.region and re.fullmatch(PHONE_LIKE, text) and "+" not in text
+        return self._digest(keyword(text)), NATIONAL if national else NAME
+
+    def former_lines(self, text: str) -> list[str]:
+        """What the first release may have stored for this number, other than its pseudonym."""
+        # It took a SIP address, or a number with a filler, for a hash.
+        unhashed = [text] if not text[-1].isdigit() or "@" in text else []
+        return [*map(self._digest, sorted(former_spellings(text, self.region))), *unhashed]
 
     def pseudonyms(self, texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
-        found = [self.pseudonym(text) if text else (None, NAME) for text in texts.to_pylist()]
-        kinds = np.array([kind for _, kind in found], np.int8)
-        return pa.array([text for text, _ in found], pa.string()), kinds
+        written = texts.to_pylist()
+        found = [self.pseudonym(text) if text else (None, NAME) for text in written]
+        stored, kinds = [text for text, _ in found], np.array([kind for _, kind in found], np.int8)
+        numbers = np.flatnonzero(kinds == NUMBER).tolist() if len(self._barred) else []
+        if formers := [(row, line) for row in numbers for line in self.former_lines(written[row])]:
+            keys = line_keys(pa.array([line for _, line in formers]))
+            present = line_keys(pa.array(stored, pa.string()))
+            for at in np.flatnonzero(np.isin(keys, self._barred)):
+                row, line = formers[at]
+                if keys[at] != present[row]:
+                    stored[row], self.respelled[int(keys[at])] = line, int(present[row])
+        return pa.array(stored, pa.string()), kinds
+
+    def _digest(self, text: str) -> str:
+        digest = self._hmac.copy()
+        digest.update(text.encode())
+        return digest.hexdigest()
 
     def keys(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The keys of the pseudonyms, and their kinds. Each distinct text is hashed once."""
@@ -117,9 +91,11 @@ class Hasher:
             return self._seen[1][at][back], self._seen[2][at][back]
 
 
-def hasher(settings: ReadingSettings, region: str | None) -> Hasher:
+def hasher(
+    settings: ReadingSettings, region: str | None, barred: frozenset[int] = frozenset()
+) -> Hasher:
     assert settings.hash_key
-    return _shared_hasher(settings.hash_key.get_secret_value(), region)
+    return _shared_hasher(settings.hash_key.get_secret_value(), region, barred)
 
 
 _shared_hasher = lru_cache(maxsize=2)(Hasher)
@@ -129,15 +105,28 @@ def as_stored(text: str, settings: ReadingSettings) -> str:
     """A line as someone types it, as it is stored. Compare lines by their `line_keys`."""
     text = unicodedata.normalize("NFC", text.strip())
     if not settings.hashes_numbers:
-        if settings.identifiers == "hashed" and "+" in text and re.fullmatch(_PHONE_LIKE, text):
+        is_number = re.fullmatch(PHONE_LIKE, text) and re.fullmatch(SURELY_A_PHONE, text)
+        if settings.identifiers == "hashed" and is_number:
             raise Refusal("Lines arrive hashed here. Give the line's hash, not its phone number.")
         return text
-    options = [*settings.feeds.values(), *settings.layouts.values()]
-    regions = [settings.phone_region, *(each.phone_region for each in options)]
-    stored, kind = hasher(settings, next(filter(None, regions), None)).pseudonym(text)
+    stored, kind = _hasher_for_typing(settings).pseudonym(text)
     if kind == NATIONAL:
         raise Refusal("That number has no country code. Write it with one, starting with +.")
     return stored if kind == NUMBER else text
+
+
+def formerly_stored(text: str, settings: ReadingSettings) -> list[str]:
+    """The other lines under which months from the first release may hold a typed number."""
+    if not (settings.hashes_numbers and text.strip()):
+        return []
+    lines = _hasher_for_typing(settings).former_lines(text.strip())
+    return [line for line in lines if line.lower() != as_stored(text, settings).lower()]
+
+
+def _hasher_for_typing(settings: ReadingSettings) -> Hasher:
+    options = [*settings.feeds.values(), *settings.layouts.values()]
+    regions = [settings.phone_region, *(each.phone_region for each in options)]
+    return hasher(settings, next(filter(None, regions), None))
 
 
 def person_keys(persons: pa.Array, settings: ReadingSettings) -> pa.Array:

@@ -1,41 +1,44 @@
 """A file's typed rows in batches, with an account of every row that it held."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hearthline.errors import Refusal
 from hearthline.feeds import sources
-from hearthline.feeds.blocks import Block, CutShort, Shape
+from hearthline.feeds.blocks import Block, CutShort, Dialect, Head, Shape
 from hearthline.feeds.cells import FILTERED, KEPT, Cells, Plan
+from hearthline.feeds.claims import UNFINISHED
 from hearthline.feeds.extract import Extract
 from hearthline.feeds.headers import Misfit, fit
-from hearthline.feeds.layouts import layouts_in_force, wanted
+from hearthline.feeds.layouts import fields_of, layout_in_force
+from hearthline.feeds.pseudonyms import hasher
 from hearthline.feeds.rows import COLUMNS
-from hearthline.feeds.schemas import schema_of
-from hearthline.feeds.texts import keyword, map_distinct, mask, present, tidy, without_placeholders
-from hearthline.settings.feeds import ReadingSettings
+from hearthline.feeds.schemas import TIME_FIELDS, schema_of
+from hearthline.feeds.times import Spelled
+from hearthline.settings.feeds import Layout, ReadingSettings
 
 BATCH_ROWS = 1_000_000
 MAX_REJECTS = 10_000
-_NO_TABLE = Shape(delimiter=None, sheet=None, lines_above=0, header=[], fields={})
+# A file is given up once it has this many blank or rejected lines, and ten for each good one.
+# A spreadsheet may save all of its 1,048,576 rows, however few are filled.
+MOST_USELESS_LINES = 1_100_000
+_NO_TABLE = Shape(Head(Dialect(), []), 0, [], [])
 
 
 @dataclass(frozen=True)
 class _Outcome:
-    """What became of a block. Line numbers are the block's own."""
+    """What became of a block."""
 
     table: pa.Table
-    span: int
+    last_line: int
     file_rows: int
     filtered: int
     rejected: int
@@ -44,45 +47,59 @@ class _Outcome:
 
 
 class Reader:
-    """Iterate it once for the batches; then `rows_read` = yielded + `filtered` + `rejected`."""
+    """Iterate it once for the batches; then `rows_read` = yielded + `filtered` + `rejected`.
+
+    `barred` holds the keys of opted-out and erased lines. A phone number that was barred under a
+    former spelling (see `phone_numbers.former_spellings`) is given that barred key, so that it is
+    still left out, and `respelled` maps the barred key to the number's present one.
+    """
 
     def __init__(
-        self, folder: Path, extract: Extract, month: date, settings: ReadingSettings
+        self,
+        folder: Path,
+        extract: Extract,
+        month: date,
+        settings: ReadingSettings,
+        barred: Collection[int] = (),
     ) -> None:
         self.rows_read = self.filtered = self.rejected = 0
         self.rejects: list[tuple[int, str]] = []
         self.faults: dict[str, str] = {}
         self.schema = schema_of(extract.feed, settings.pass_through)
-        self._path, self._extract = extract.path(folder), extract
-        layout = layouts_in_force(settings)[extract.layout]
+        name = extract.real_name(folder)
+        self._path, self._extract = folder / name, extract
+        layout = layout_in_force(extract.layout, settings)
         self._owner_only = extract.feed != layout.feed
         constants = {} if self._owner_only else dict(layout.constants)
         if layout.owner:
-            owner = layout.owner.search(self._path.name)
-            if not owner:
+            if not (owner := layout.owner.search(self._path.name)):
                 raise Refusal(f"The `owner` of layout {extract.layout} is not in {extract.name}.")
             constants["line"] = owner[1]
-        shape = _NO_TABLE
-        if not (
-            self._owner_only or {"file_empty", "file_truncated", "file_growing"} & {*extract.faults}
-        ):
-            with sources.reading(extract.name), suppress(CutShort, Misfit):
-                shape = fit(sources.heads(self._path, layout), layout, *wanted(layout, settings))
-        self._plan = Plan(extract.name, shape, layout, constants, month, settings)
+        if self._owner_only:
+            layout = layout.model_copy(update={"keep": {}, "skip": {}, "sql": {}})
+        shape = self._find_table(name, layout, settings)
+        self._plan = Plan(extract, shape, layout, constants, month, settings, frozenset(barred))
+
+    @property
+    def respelled(self) -> dict[int, int]:
+        plan = self._plan
+        if plan.layout.identifiers != "phone":
+            return {}
+        return dict(hasher(plan.settings, plan.layout.phone_region, plan.barred).respelled)
 
     def __iter__(self) -> Iterator[pa.Table]:
-        name, promised = self._extract.name, self._extract.manifest_rows
-        above, file_rows = self._plan.shape.lines_above, 0
+        name, promised, file_rows = self._extract.name, self._extract.manifest_rows, 0
         batch: list[pa.Table] = []
         for outcome in self._outcomes():
             self.rows_read += len(outcome.table) + outcome.filtered + outcome.rejected
             self.filtered += outcome.filtered
             self.rejected += outcome.rejected
-            room = MAX_REJECTS - len(self.rejects)
-            self.rejects += [(above + line, reason) for line, reason in outcome.rejects[:room]]
-            above, file_rows = above + outcome.span, file_rows + outcome.file_rows
+            self.rejects += outcome.rejects[: MAX_REJECTS - len(self.rejects)]
+            file_rows += outcome.file_rows
+            self._give_up_on_junk(outcome.last_line, max(file_rows - self.rejected, 0))
             if outcome.cut:
-                self.faults["file_truncated"] = f"{name} stops in the middle of line {above:,}"
+                problem = f"stops in the middle of line {outcome.last_line:,}"
+                self.faults["file_truncated"] = f"{name} {problem}"
             batch += [outcome.table] if len(outcome.table) else []
             if sum(map(len, batch)) >= BATCH_ROWS:
                 yield pa.concat_tables(batch)
@@ -90,31 +107,66 @@ class Reader:
         if batch:
             yield pa.concat_tables(batch)
         if promised not in (None, file_rows) and not self._owner_only:
-            self.faults["manifest"] = (
-                f"{name} has {file_rows:,} rows where the manifest says {promised:,}"
-            )
+            problem = f"has {file_rows:,} rows where the manifest says {promised:,}"
+            self.faults["manifest"] = f"{name} {problem}"
         self.faults |= self._extract.growth(self._path)
 
     def describe(self) -> str:
         """How the file is read, for a person who is trying a new feed."""
         shape, fields = self._plan.shape, []
         if not shape.header:
-            return "; ".join(self._extract.faults.values()) or "line from the file's name"
+            nothing = "line from the file's name" if self._owner_only else "no rows"
+            return "; ".join(self._extract.faults.values()) or nothing
+        names = [name.strip() for name in [*shape.header, *shape.partitions]]
         for field, columns in shape.fields.items():
-            source = " + ".join(shape.header[at] for at in columns)
+            source = " + ".join(names[at] for at in columns)
             fields.append(field if field == source else f"{field} from {source}")
-        unused = [name for at, name in enumerate(shape.header) if name and at not in shape.used]
+        fields += [f"{field} from sql" for field in self._plan.layout.sql]
+        unused = [name for at, name in enumerate(names) if name and at not in shape.used]
         return ", ".join(fields) + (f"; not read: {', '.join(unused)}" if unused else "")
 
+    def dates_in_either_order(self) -> Iterator[Counter[str]]:
+        """Each block's dates like 02/03/2026, for as long as it has any and no option rules."""
+        if self._plan.layout.date_order or self._plan.layout.time_format:
+            return
+        with sources.reading(self._extract.name):
+            for work in self._blocks():
+                cells = Cells(work(), self._plan, first=False)
+                texts = [cells.text(name) for name in TIME_FIELDS if cells.has(name)]
+                if not (dates := texts and Spelled(texts[0]).in_either_order()):
+                    return
+                yield dates
+
+    def _find_table(self, name: str, layout: Layout, settings: ReadingSettings) -> Shape:
+        if self._owner_only or name.lower().endswith(UNFINISHED):
+            return _NO_TABLE
+        try:
+            with sources.reading(self._extract.name):
+                if heads := sources.heads(self._path, layout):
+                    return fit(heads, layout, fields_of(layout, settings), name)
+        except CutShort:
+            self.faults["file_truncated"] = f"{self._extract.name} is cut short"
+        except Misfit as misfit:
+            raise Refusal(f"{self._extract.name} has changed, and now {misfit}.") from None
+        return _NO_TABLE
+
+    def _give_up_on_junk(self, lines: int, good: int) -> None:
+        if lines - good > max(MOST_USELESS_LINES, 10 * good):
+            reasons = Counter(reason for _, reason in self.rejects)
+            mostly = f" (mostly: {reasons.most_common(1)[0][0]})" if reasons else ""
+            raise Refusal(
+                f"{self._extract.name}: {lines - good:,} of its first {lines:,} lines are blank or "
+                f"rejected{mostly}, so the rest was not read. Mend it or have it sent again."
+            )
+
     def _blocks(self) -> Iterator[Callable[[], Block]]:
-        name = self._extract.name
         if self._owner_only:
-            yield partial(Block, {}, np.ones(1, np.int64), 1)
+            yield partial(Block, {}, np.ones(1, int), np.zeros(1, int), 1)
         elif self._plan.shape.header:
             try:
                 yield from sources.blocks(self._path, self._plan.shape, self._plan.layout)
             except CutShort:
-                self.faults["file_truncated"] = f"{name} is cut short"
+                self.faults["file_truncated"] = f"{self._extract.name} is cut short"
 
     def _outcomes(self) -> Iterator[_Outcome]:
         """In the file's order. Blocks wait for the first with rows, which settles the spelling."""
@@ -122,7 +174,7 @@ class Reader:
         pending: deque[Future[_Outcome]] = deque()
         with sources.reading(self._extract.name), ThreadPoolExecutor(threads) as pool:
             for work in self._blocks():
-                if self.rows_read == self.filtered:
+                if self.rows_read == self.filtered + self.rejected and not pending:
                     yield self._convert(work, first=True)
                     continue
                 pending.append(pool.submit(self._convert, work, first=False))
@@ -132,69 +184,19 @@ class Reader:
                 yield pending.popleft().result()
 
     def _convert(self, work: Callable[[], Block], first: bool) -> _Outcome:
-        block, plan = work(), self._plan
-        _drop_repeated_headers(block, plan.shape)
-        rows = len(block.lines)
-        _apply_filters(block, plan)
-        filtered = rows - len(block.lines)
-        if plan.shape.income_months:
-            plan = replace(plan, shape=_unpivot(block, plan.shape))
-        cells = Cells(block, plan, first)
-        table = self.schema.empty_table()
+        block, shape = work(), self._plan.shape
+        cells, table = Cells(block, self._plan, first), self.schema.empty_table()
         if len(cells):
-            table = pa.table(COLUMNS[self._extract.feed](cells), self.schema)
+            columns = COLUMNS[self._extract.feed](cells)
+            table = pa.table([columns[name] for name in self.schema.names], schema=self.schema)
         if cells.fate.any():
             table = table.filter(cells.fate == KEPT)
-        faulty = np.flatnonzero(cells.fate > KEPT)
-        rejects = [
-            (int(block.lines[row]), cells.reasons[cells.fate[row] - 1])
-            for row in faulty[:MAX_REJECTS]
-        ]
+        rejected, rejects = cells.rejects(MAX_REJECTS)
+        filtered = cells.left_out + int(np.count_nonzero(cells.fate == FILTERED))
         # A fault in the very last cell of a file that stops without a line end is a cut.
-        last = len(plan.shape.header) - 1
-        final = tuple(f"{name} " for name, columns in plan.shape.fields.items() if last in columns)
-        cut = any(line == block.open_line and why.startswith(final) for line, why in rejects[-1:])
-        return _Outcome(
-            table,
-            block.span,
-            file_rows=rows + len(block.broken),
-            filtered=filtered + int(np.count_nonzero(cells.fate == FILTERED)),
-            rejected=len(faulty) + len(block.broken),
-            rejects=sorted(rejects + block.broken)[:MAX_REJECTS],
-            cut=block.looks_cut or cut,
-        )
-
-
-def _drop_repeated_headers(block: Block, shape: Shape) -> None:
-    """Files that were joined end to end repeat their header."""
-    repeated = np.ones(len(block.lines), bool)
-    for column, cells in block.cells.items():
-        if cells.type != pa.string() or not repeated.any():
-            return
-        name = shape.header[column]
-        repeated &= mask(pc.or_(pc.equal(cells, name), pc.equal(cells, f"\ufeff{name}")))
-    if block.cells and repeated.any():
-        block.take(np.flatnonzero(~repeated))
-
-
-def _apply_filters(block: Block, plan: Plan) -> None:
-    def among(column: str, words: list[str]) -> np.ndarray:
-        texts = tidy(block.cells[plan.shape.filters[column]]).fill_null("")
-        listed = {keyword(word) for word in words}
-        return mask(map_distinct(texts, lambda text: keyword(text) in listed, pa.bool_()))
-
-    if plan.shape.filters:
-        kept = [among(column, words) for column, words in plan.layout.keep.items()]
-        kept += [~among(column, words) for column, words in plan.layout.skip.items()]
-        block.take(np.flatnonzero(np.logical_and.reduce(kept)))
-
-
-def _unpivot(block: Block, shape: Shape) -> Shape:
-    """Make a row of each income that is not empty, and give the shape that results."""
-    columns = shape.fields["income"]
-    incomes = pa.concat_arrays([tidy(block.cells.pop(column)) for column in columns])
-    filled = np.flatnonzero(present(without_placeholders(incomes)))
-    block.income_columns, rows = np.divmod(filled, max(len(block.lines), 1))
-    block.take(rows)
-    block.cells[columns[0]] = incomes.take(filled)
-    return shape.model_copy(update={"fields": shape.fields | {"income": columns[:1]}})
+        last = len(shape.header) - 1
+        final = tuple(f"{name} " for name, columns in shape.fields.items() if last in columns)
+        why = dict(rejects[-1:]).get(block.last_line, "") if block.is_open else ""
+        cut = block.looks_cut or why.startswith(final)
+        cut |= bool(why) and block.widths[-1] < len(shape.header)
+        return _Outcome(table, block.last_line, len(block.lines), filtered, rejected, rejects, cut)

@@ -36,7 +36,7 @@ def _cdr(cells: Cells) -> Columns:
     at = cells.moment("started_at")
     kind = cells.word("kind", _KINDS)
     seconds = pc.round(cells.number("duration_s", 0, 2**31 - 1)).cast(pa.int32())
-    antenna, callee_antenna = _place(cells), cells.identifier("callee_antenna")
+    antenna, callee_antenna = _place(cells), lines.place(cells, "callee_antenna")
     if cells.has("direction"):
         direction = cells.word("direction", _DIRECTIONS)
         cells.reject(direction == 0, "direction is empty")
@@ -75,7 +75,7 @@ def _cdr(cells: Cells) -> Columns:
 
 def _place(cells: Cells) -> pa.Array:
     """The antenna, or else the name that its coordinates give. 0,0 is no place."""
-    antenna = cells.identifier("antenna")
+    antenna = lines.place(cells, "antenna")
     if not (antenna.null_count and cells.has("latitude") and cells.has("longitude")):
         return antenna
     latitude, longitude = _degrees(cells)
@@ -111,25 +111,29 @@ def _subscribers(cells: Cells) -> Columns:
         "address": lines.masked(cells, "address", cells.identifier("address")),
         "machine": cells.word("line_type", _MACHINES, other=0) == 1,
         PERSON: person_keys(cells.identifier("person"), cells.plan.settings),
-    } | {name: lines.masked(cells, name, cells.verbatim(name)) for name in passed}
+    } | {name: lines.passed_through(cells, name, line) for name in passed}
 
 
 def _bank(cells: Cells) -> Columns:
     keys = lines.keys(cells, "line")
-    months = cells.day("income_month").astype("datetime64[M]")
+    days = cells.day("income_month")
+    months = days.astype("datetime64[M]")
     wild = (months < np.datetime64("1990")) | (months > np.datetime64("2100"))
     cells.reject(wild, "income_month is out of range")
     months[np.isnat(months)] = np.datetime64(cells.plan.month, "M")
     for column, month in enumerate(cells.plan.shape.income_months):
-        rows = cells.block.income_columns == column
+        rows = cells.income_columns == column
         months[rows] = months[rows] - month if isinstance(month, int) else np.datetime64(month, "M")
     client = cells.identifier("client")
-    # Mixed with the line, the digest tells a line's clients apart and links them to nothing else.
-    mixed = pc.binary_join_element_wise(pa.array(keys).cast(pa.string()), client, ":")
+    if cells.has("client"):
+        # Mixed with the line, the digest tells its clients apart and links them to nothing else.
+        mixed = pc.binary_join_element_wise(pa.array(keys).cast(pa.string()), client, ":")
+        client = pa.array(line_keys(mixed), mask=~present(client)).cast(pa.string())
     age = cells.number("age", -np.inf, np.inf)
     return {
         "key": keys,
-        "client": pa.array(line_keys(mixed), mask=~present(client)).cast(pa.string()),
+        "client": client,
+        "day": days,  # not stored: it tells a week's pay from a row sent twice
         "income_month": months.astype("datetime64[D]"),
         "income": cells.require("income", cells.number("income", -1e15, 1e15)),
         "age": without(age, mask(pc.or_(pc.less(age, 1), pc.greater(age, 120)))),
@@ -144,8 +148,8 @@ def _antennas(cells: Cells) -> Columns:
         "antenna": cells.require("antenna", cells.identifier("antenna")),
         "latitude": cells.require("latitude", latitude),
         "longitude": cells.require("longitude", longitude),
-        "site": cells.identifier("site"),
-        "area": cells.identifier("area"),
+        "site": lines.place(cells, "site"),
+        "area": lines.place(cells, "area"),
     }
 
 

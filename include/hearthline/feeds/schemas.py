@@ -12,6 +12,10 @@ WITHHELD = 0
 # The digest of the subscribers' `person`. No passed-through column can have this name.
 PERSON = "_person"
 
+# The fields of a layout that hold a line, and those that hold a date.
+LINE_FIELDS = ("line", "caller", "callee", "other", "line_a", "line_b")
+TIME_FIELDS = ("started_at", "observed_at", "activated_on", "income_month")
+
 SCHEMAS: dict[str, pa.Schema] = {
     "cdr": pa.schema(
         {

@@ -1,14 +1,19 @@
-"""One way to open delimited text, Parquet and spreadsheets."""
+"""One way to open text, Parquet and workbooks. A file's first bytes say which it is."""
 
+import bz2
+import gzip
+import io
 import lzma
+import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from stat import S_ISREG
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,24 +22,23 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from hearthline.errors import Refusal
 from hearthline.feeds import delimited
-from hearthline.feeds.blocks import (
-    HEAD_ROWS,
-    Block,
-    CutShort,
-    Head,
-    Row,
-    Shape,
-    Unreadable,
-    above_footer,
-    block_of,
-    is_blank,
-)
+from hearthline.feeds.blocks import Block, CutShort, Dialect, Head, Shape, Unreadable
 from hearthline.settings.feeds import FeedOptions
 
-_SHEETS = (".xlsx", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".parquet", *_SHEETS, *delimited.OPENERS)
-_BLOCK_ROWS = 250_000
+_FIRST_BYTES = {
+    ".gz": (b"\x1f\x8b",),
+    ".bz2": tuple(b"BZh%d" % level for level in range(1, 10)),
+    ".xz": (b"\xfd7zXZ",),
+    ".zst": (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"),
+    ".zip": (b"PK\x03\x04",),
+    ".parquet": (b"PAR1",),
+}
+_WORKBOOKS = (".xlsx", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *_WORKBOOKS, *_FIRST_BYTES)
+_PIECE = 1 << 16  # characters; the header must lie in the first piece
 _LARGEST_WORKBOOK = 100 << 20
+_DAMAGED = "it is damaged, or not in the format that its name says"
+_COMPLAINTS = (CalamineError, pa.ArrowException, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 @contextmanager
@@ -42,88 +46,154 @@ def reading(name: str) -> Iterator[None]:
     """Turn a library's complaint about a file into a refusal. Their words may quote its cells."""
     try:
         yield
-    except (
-        Unreadable,
-        OSError,
-        ValueError,
-        CalamineError,
-        pa.ArrowException,
-        zipfile.BadZipFile,
-        zlib.error,
-        lzma.LZMAError,
-    ) as error:
-        own = str(error) if isinstance(error, Unreadable) else getattr(error, "strerror", None)
-        cause = own or "it is damaged, or not in the format that its name says"
+    except (Unreadable, OSError, ValueError, *_COMPLAINTS) as error:
+        own = str(error) if isinstance(error, Unreadable) else None
+        cause = own or (os.strerror(n) if (n := getattr(error, "errno", None)) else _DAMAGED)
         raise Refusal(f"Cannot read {name}: {cause}. Mend it or have it sent again.") from None
 
 
 def heads(path: Path, options: FeedOptions) -> list[Head]:
-    """The ways to see the file's first rows; none if it is empty. Raises `CutShort`."""
-    suffix = path.suffix.lower()
-    if not S_ISREG(path.stat().st_mode):
-        raise Unreadable("it is not a regular file")
-    if not path.stat().st_size:
-        return []
-    if suffix in (".parquet", ".xlsx", ".zip"):
-        _require_ending(path)
-    if suffix == ".parquet":
-        with pq.ParquetFile(path) as file:
-            names = file.schema_arrow.names
-            return [Head([(0, names), (1, ["?"] * len(names))][: 1 + bool(file.metadata.num_rows)])]
-    if suffix not in _SHEETS:
-        return delimited.heads(path, options)
-    if path.stat().st_size > _LARGEST_WORKBOOK:
-        raise Unreadable("a spreadsheet may have 100 MB at most, so save it as CSV")
-    with CalamineWorkbook.from_path(path) as book:
-        if options.sheet and options.sheet not in book.sheet_names:
-            raise Unreadable(f"it has no sheet named {options.sheet!r}")
-        sheets = [options.sheet] if options.sheet else book.sheet_names
-        found = [Head(list(islice(_rows(book, name), HEAD_ROWS)), sheet=name) for name in sheets]
+    """The file's first rows in each dialect that it may have; none if it is empty."""
+    kind = _format(path)
+    if kind == ".parquet":
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=_PIECE) as file:
+            rows = [row for batch in islice(file.iter_batches(10), 1) for row in _texts(batch)]
+            return [Head(Dialect(), list(enumerate([file.schema_arrow.names, *rows])))]
+    if kind in _WORKBOOKS:
+        with CalamineWorkbook.from_path(path) as book:
+            if options.sheet and options.sheet not in book.sheet_names:
+                raise Unreadable(f"it has no sheet named {options.sheet!r}")
+            sheets = [options.sheet] if options.sheet else book.sheet_names
+            found = [delimited.head(_sheet(book, name), Dialect(",", name)) for name in sheets]
+        return [head for head in found if head.rows]
+    with closing(_pieces(path, kind, options)) as pieces:
+        start, *more = [*islice(pieces, 2)] or [b""]
+    # A line that runs on into the next piece is read to its end there.
+    start += b"".join(more).partition(b"\n")[0]
+    if more and not start.strip():
+        raise Unreadable("it starts with thousands of blank lines")
+    marks = options.delimiter or [mark for mark in ",;\t|" if mark.encode() in start] or ","
+    dialects = [] if options.widths else [Dialect(mark) for mark in marks]
+    if widths := tuple(options.widths or delimited.underlined_widths(start)):
+        dialects.append(Dialect("", widths=widths))
+    found = [
+        delimited.head(next(delimited.records([start], str(dialect.delimiter))), dialect)
+        for dialect in dialects
+    ]
     return [head for head in found if head.rows]
 
 
 def blocks(path: Path, shape: Shape, options: FeedOptions) -> Iterator[Callable[[], Block]]:
     """The work of reading each block of rows, in the file's order. Raises `CutShort`."""
-    if shape.delimiter:
-        yield from delimited.blocks(path, shape, options)
-    elif shape.sheet:
+    dialect = shape.head.dialect
+    if dialect.sheet:
         with CalamineWorkbook.from_path(path) as book:
-            rows = [
-                (line - shape.lines_above, cells)
-                for line, cells in _rows(book, shape.sheet)
-                if line > shape.lines_above
-            ]
-        count = above_footer([",".join(cells) for _, cells in rows])
-        yield partial(block_of, rows[:count], shape, 0)
+            yield partial(delimited.block, _sheet(book, dialect.sheet), shape)
+    elif dialect.delimiter is not None:
+        for found in delimited.records(_pieces(path, _format(path), options), dialect.delimiter):
+            yield partial(delimited.block, found, shape)
     else:
-        with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
-            names = [file.schema_arrow.names[column] for column in shape.used]
-            for batch in file.iter_batches(_BLOCK_ROWS, columns=names):
-                cells = {at: batch[name] for at, name in zip(shape.used, names, strict=True)}
-                yield partial(Block, cells, np.arange(1, len(batch) + 1), len(batch))
+        yield from _parquet_blocks(path, shape, options)
 
 
-def _require_ending(path: Path) -> None:
-    """Parquet and zip files keep their index at the end, so a cut one shows nothing."""
+def _format(path: Path) -> str:
+    """The usual suffix of the file's format; nothing for plain text."""
+    status, suffix = path.stat(), path.suffix.lower()
+    if not S_ISREG(status.st_mode):
+        raise Unreadable("it is not a regular file")
     with path.open("rb") as file:
-        start = file.read(4)
-        file.seek(max(path.stat().st_size - 4, 0))
-        if start == b"PAR1" and file.read() != start:
-            raise CutShort
-    if start == b"PK\x03\x04" and not zipfile.is_zipfile(path):
+        start = file.read(32)
+        file.seek(max(status.st_size - 4, 0))
+        end = file.read()
+    kind = next((kind for kind, first in _FIRST_BYTES.items() if start.startswith(first)), "")
+    # Parquet and zip files keep their index at the end, so a cut one shows nothing.
+    if (kind == ".parquet" and end != b"PAR1") or (kind == ".zip" and not zipfile.is_zipfile(path)):
         raise CutShort
+    if start.startswith(b"-----BEGIN PGP"):
+        raise Unreadable("it is a PGP message, so decrypt it")
+    if start and suffix in _FIRST_BYTES and not kind:
+        raise Unreadable(_DAMAGED)
+    if start and suffix in _WORKBOOKS and status.st_size > _LARGEST_WORKBOOK:
+        raise Unreadable("a spreadsheet may have 100 MB at most, so save it as CSV")
+    return suffix if start and suffix in _WORKBOOKS else kind
 
 
-def _rows(book: CalamineWorkbook, sheet: str) -> Iterator[Row]:
-    rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
-    for line, row in enumerate(rows, 1):
-        cells = [_cell_text(cell) for cell in row]
-        if not is_blank(cells):
-            yield line, cells
+def _pieces(path: Path, kind: str, options: FeedOptions) -> Generator[bytes, None, None]:
+    """The file's text as UTF-8, with a line feed for every kind of line end."""
+    openers: dict[str, Callable[[Path], Any]] = {
+        "": partial(open, mode="rb"),
+        ".gz": gzip.open,
+        ".bz2": bz2.open,
+        ".xz": lzma.open,
+        ".zst": partial(pa.input_stream, compression="zstd"),
+        ".zip": _open_zip,
+    }
+    try:
+        with io.TextIOWrapper(openers[kind](path), options.encoding or "utf-8", "replace") as file:
+            text = file.read(_PIECE).removeprefix("\ufeff")
+            while text:
+                yield text.encode()
+                text = file.read(_PIECE)
+    except (EOFError, OSError) as error:
+        if isinstance(error, EOFError) or "Truncated" in str(error):
+            raise CutShort from None
+        raise
+    except UnicodeError:
+        raise Unreadable(f"it is not {options.encoding}, as `encoding` says") from None
 
 
-def _cell_text(cell: object) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    # A spreadsheet keeps 15 digits. The exponent keeps a longer number from passing for a line.
-    return f"{cell:.15g}"
+def _open_zip(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1 or names[0].lower().endswith((*_WORKBOOKS, *_FIRST_BYTES)):
+            raise Unreadable("a zip must hold just one CSV file, so unpack it")
+        try:
+            return archive.open(names[0])
+        except RuntimeError:
+            raise Unreadable("it is encrypted or packed in an unusual way, so unpack it") from None
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> delimited.Records:
+    """A sheet's rows as CSV records, so that titles and totals go as they do in text."""
+
+    def quoted(cell: object) -> str:
+        # A spreadsheet keeps 15 digits. The exponent keeps a longer number from passing for a line.
+        text = f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+        return '"' + text.replace('"', '""') + '"'
+
+    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+    texts = pa.array([",".join(map(quoted, row)) + "\n" for row in rows], pa.string())
+    return delimited.Records(texts, np.arange(1, len(rows) + 1), is_last=True)
+
+
+def _parquet_blocks(
+    path: Path, shape: Shape, options: FeedOptions
+) -> Iterator[Callable[[], Block]]:
+    with pq.ParquetFile(
+        path, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us"
+    ) as file:
+        # Spark and Hive write their INT96 times in UTC, though the type names no zone.
+        int96 = {column.path for column in file.schema if column.physical_type == "INT96"}
+        names, done = {at: shape.header[at] for at in shape.stored}, 0
+        for batch in file.iter_batches(delimited.BLOCK_ROWS, columns=list(names.values())):
+            cells = {at: batch[name] for at, name in names.items()}
+            for at, name in names.items():
+                if name in int96 and not options.times_in:
+                    cells[at] = cells[at].cast(pa.timestamp("us", "UTC"))
+            lines, done = np.arange(len(batch)) + done + 1, done + len(batch)
+            yield partial(Block, cells, lines, np.full(len(batch), len(shape.header)), done)
+
+
+def _texts(batch: pa.RecordBatch) -> list[list[str]]:
+    """Rows of a Parquet file, with blanks for what is not text or a whole number."""
+    kinds = (
+        pa.types.is_string,
+        pa.types.is_large_string,
+        pa.types.is_integer,
+        pa.types.is_dictionary,
+    )
+    columns = [
+        cells.to_pylist() if any(is_kind(cells.type) for is_kind in kinds) else [""] * len(batch)
+        for cells in batch.columns
+    ]
+    return [[str(cell) for cell in row] for row in zip(*columns, strict=True)]

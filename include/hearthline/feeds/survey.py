@@ -1,21 +1,26 @@
 """Which feed each file of a delivery holds, and what is wrong with it as a file."""
 
 import hashlib
+import re
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from hearthline.errors import Refusal
-from hearthline.feeds.claims import File
-from hearthline.feeds.extract import Extract, hide_number
+from hearthline.feeds.claims import Claim, File
+from hearthline.feeds.extract import Extract
 from hearthline.feeds.layouts import layouts_in_force
-from hearthline.feeds.listing import file_names, listing
-from hearthline.feeds.manifest import is_manifest, read_manifest
+from hearthline.feeds.listing import listing, refuse_large_delivery
+from hearthline.feeds.manifest import against_manifest, is_manifest
+from hearthline.feeds.names import hide_lines
 from hearthline.feeds.sources import reading
+from hearthline.feeds.whole_feeds import across_files
 from hearthline.settings.feeds import ReadingSettings
 
-_Found = list[tuple[File, Extract]]
+_TABLE_LOG = re.compile(r"(^|.*/)(?:_delta_log/|\.hoodie/|metadata/[^/]*\.metadata\.json$)")
 
 
 def survey(folder: Path, settings: ReadingSettings, only: str | None = None) -> list[Extract]:
@@ -23,43 +28,67 @@ def survey(folder: Path, settings: ReadingSettings, only: str | None = None) -> 
 
     With `only`, that feed's readable files, whatever is wrong with the rest of the delivery.
     """
-    files = _files(folder, settings)
+    listed = listing(folder)
+    claims: list[Claim] = []
     if only:
-        found: _Found = []
-        for file in files:
+        for file in _files(folder, listed, settings):
             with suppress(Refusal):
-                extracts = file.extracts() if file.may_hold(only) else []
-                found += [(file, extract) for extract in extracts if extract.feed == only]
-        return [extract for _, extract in found]
-    found = [(file, extract) for file in files for extract in file.extracts()]
+                claims += file.claims() if file.may_hold(only) else []
+        return [claim.extract for claim in claims if claim.extract.feed == only]
+    refuse_large_delivery(folder, sum(size for _, size, _ in listed))
+    _refuse_tables_with_history(folder, listed, settings)
+    claims = [claim for file in _files(folder, listed, settings) for claim in file.claims()]
     for feed in ("cdr", "subscribers"):
-        _require(feed, folder, found)
-    found = _against_manifest(folder, _with_checksums(found))
-    quiet_for = time.time() - max(file.modified_ns for file, _ in found) / 1e9
+        _require(feed, folder, claims, settings)
+    claims = against_manifest(
+        folder, [name for name, *_ in listed], _with_checksums(folder, claims)
+    )
+    extracts = across_files(folder, claims, settings)
+    quiet_for = time.time() - max(extract.modified_ns for extract in extracts) / 1e9
     time.sleep(min(max(settings.settle_seconds - quiet_for, 0), settings.settle_seconds))
-    return [_with_faults(extract, extract.growth(folder / file.name)) for file, extract in found]
+    return [
+        extract.with_faults(extract.growth(folder / claim.real_name))
+        for claim, extract in zip(claims, extracts, strict=True)
+    ]
 
 
 def ignored(folder: Path, settings: ReadingSettings) -> list[str]:
     """The files of a delivery that are not read."""
-    return [file.shown for file in _files(folder, settings) if not file.extracts()]
+    return [file.shown() for file in _files(folder, listing(folder), settings) if not file.claims()]
 
 
-def _files(folder: Path, settings: ReadingSettings) -> list[File]:
+def _files(
+    folder: Path, listed: list[tuple[str, int, int]], settings: ReadingSettings
+) -> Iterator[File]:
+    """One at a time, since each holds its first rows."""
     if not folder.is_dir():
         raise Refusal(f"There is no folder {folder}. Put the month's extracts there.")
     layouts = layouts_in_force(settings)
-    return [
-        File(folder, position, name, size, modified_ns, layouts, settings)
-        for position, (name, size, modified_ns) in enumerate(listing(folder))
-        if not is_manifest(name)
-    ]
+    for position, (name, size, modified_ns) in enumerate(listed):
+        if not is_manifest(name):
+            yield File(folder, position, name, size, modified_ns, layouts, settings)
 
 
-def _require(feed: str, folder: Path, found: _Found) -> None:
-    if any(extract.feed == feed for _, extract in found):
+def _refuse_tables_with_history(
+    folder: Path, listed: list[tuple[str, int, int]], settings: ReadingSettings
+) -> None:
+    """Such a table's folder keeps the files that it has removed, which would be read as live."""
+    roots = tuple({found[1] for name, *_ in listed if (found := _TABLE_LOG.match(name))})
+    for file in _files(folder, listed, settings) if roots else ():
+        is_inside = file.name.startswith(roots) and file.name.endswith(".parquet")
+        if is_inside and not file.is_passed_over():
+            root = max(filter(file.name.startswith, roots), key=len)
+            raise Refusal(
+                f"{folder / hide_lines(root)} is a Delta, Iceberg or Hudi table, whose folder "
+                "keeps old files too. Export the table as plain Parquet or CSV, and deliver that."
+            )
+
+
+def _require(feed: str, folder: Path, claims: list[Claim], settings: ReadingSettings) -> None:
+    if any(claim.extract.feed == feed for claim in claims):
         return
-    owned = [extract.layout for file, extract in found if file.layouts[extract.layout].owner]
+    layouts = layouts_in_force(settings)
+    owned = [claim.extract.layout for claim in claims if layouts[claim.extract.layout].owner]
     other_way = (
         f"set owners_are_subscribers = true under [layouts.{owned[0]}]"
         if owned
@@ -71,37 +100,14 @@ def _require(feed: str, folder: Path, found: _Found) -> None:
     )
 
 
-def _with_checksums(found: _Found) -> _Found:
-    def checksum(file: File) -> str:
-        with reading(file.shown), (file.folder / file.name).open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest()
+def _with_checksums(folder: Path, claims: list[Claim]) -> list[Claim]:
+    def with_checksum(claim: Claim) -> Claim:
+        with reading(claim.extract.name), (folder / claim.real_name).open("rb") as content:
+            checksum = hashlib.file_digest(content, "sha256").hexdigest()
+        return replace(claim, extract=claim.extract.model_copy(update={"checksum": checksum}))
 
-    files = {file.name: file for file, _ in found}
+    found: list[Claim] = []
     with ThreadPoolExecutor(4) as pool:
-        sums = dict(zip(files, pool.map(checksum, files.values()), strict=True))
-    return [(file, each.model_copy(update={"checksum": sums[file.name]})) for file, each in found]
-
-
-def _against_manifest(folder: Path, found: _Found) -> _Found:
-    """Files that are listed and missing become a fault of the first extract."""
-    names = file_names(folder)
-    manifests = [read_manifest(folder / name) for name in names if is_manifest(name)]
-    if not manifests:
-        return found
-    promises = {name: promise for manifest in manifests for name, promise in manifest.items()}
-    missing = [hide_number(name, "(a number)") for name in sorted(set(promises) - set(names))]
-    checked: _Found = []
-    for file, extract in found:
-        promise = promises.get(file.name)
-        problem = promise.broken_by(extract) if promise else "is not in the manifest"
-        problems = [f"{extract.name} {problem}"] if problem else []
-        if missing and not checked:
-            problems.append(f"the manifest lists missing files: {', '.join(missing[:20])}")
-        extract = extract.model_copy(update={"manifest_rows": promise.rows if promise else None})
-        faults = {"manifest": "; ".join(problems)} if problems else {}
-        checked.append((file, _with_faults(extract, faults)))
-    return checked
-
-
-def _with_faults(extract: Extract, faults: dict[str, str]) -> Extract:
-    return extract.model_copy(update={"faults": extract.faults | faults})
+        for start in range(0, len(claims), 1000):  # a waiting job takes 2 kB
+            found += pool.map(with_checksum, claims[start : start + 1000])
+    return found

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hearthline.errors import Refusal
 from hearthline.feeds import sources
-from hearthline.feeds.blocks import CutShort
+from hearthline.feeds.blocks import CutShort, wrong_width
 from hearthline.feeds.headers import Misfit, fit
+from hearthline.feeds.layouts import Fields
 from hearthline.feeds.texts import tidy
 from hearthline.settings.feeds import Layout
 
@@ -18,7 +20,7 @@ def read_table(path: Path, required: list[str], optional: list[str]) -> pa.Table
     layout = Layout()
     try:
         with sources.reading(str(path)):
-            shape = fit(sources.heads(path, layout), layout, required, optional)
+            shape = fit(sources.heads(path, layout), layout, Fields(required, optional, []))
             blocks = [work() for work in sources.blocks(path, shape, layout)]
             columns = {
                 name: pa.chunked_array([tidy(block.cells[at]) for block in blocks], pa.string())
@@ -30,11 +32,10 @@ def read_table(path: Path, required: list[str], optional: list[str]) -> pa.Table
         ) from None
     except CutShort:
         raise Refusal(f"{path} is cut short. Save or copy it again.") from None
-    above = shape.lines_above
     for block in blocks:
-        for line, reason in block.broken:
-            raise Refusal(f"Line {above + line} of {path} {reason}. Mend or remove it.")
-        above += block.span
+        for row in np.flatnonzero(block.widths != len(shape.header)):
+            problem = wrong_width(block.widths[row], shape)
+            raise Refusal(f"Line {block.lines[row]} of {path} {problem}. Mend or remove it.")
     for name, cells in columns.items():
         if pc.any(pc.match_substring(cells, "\ufffd")).as_py():
             raise Refusal(f"The column {name} of {path} is not UTF-8. Save the file as UTF-8.")

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_PLACEHOLDERS = ["null", "\\n", "n/a", "na", "#n/a", "nan", "nat", "none", "-", "0000-00-00"]
-_STARTS_A_PLACEHOLDER = np.isin(np.arange(256), list(b"Nn\\#-0"))
+_PLACEHOLDERS = ["null", "\\n", "n/a", "na", "#n/a", "nan", "nat", "none", "-", ".", "0000-00-00"]
+_STARTS_A_PLACEHOLDER = np.isin(np.arange(256), list(b"Nn\\#-.0"))
 _PADDING = " \t\r\n\x00\u00a0\u200b\u200e\u200f\u202a\u202c\u202f\u3000\ufeff"
 
 
@@ -39,6 +39,15 @@ def text_buffers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     for array in arrays:
         array.flags.writeable = False  # so that one compiled loop serves every buffer
     return arrays
+
+
+def one_array(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def floats(numbers: pa.Array) -> np.ndarray:
+    """Numbers for NumPy, where null is NaN."""
+    return numbers.to_numpy(zero_copy_only=False).astype(np.float64)
 
 
 def lengths(texts: pa.Array) -> np.ndarray:

@@ -1,35 +1,48 @@
-"""Columns of times, as seconds on some clock since 1970. A time that cannot be read is NaN."""
+"""Dates and times in their many spellings. Each distinct date and clock is read once."""
 
+import re
+from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import lru_cache, partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hearthline.feeds.dates import SERIAL_ZERO, parse_date
-from hearthline.feeds.texts import map_distinct, mask, matching
+from hearthline.feeds.texts import floats, map_distinct, matching
 from hearthline.months import add_months
 
 DAY = 86_400
+# A date whose day and month can be told apart only by other dates, like 02/03/2026.
+EITHER_ORDER = re.compile(r"\W*(?:[A-Za-z]{3,9},? )?\d\d?[-./ ]+\d\d?[-./ ]+\d\d(\d\d)?(?!\d)")
 _EPOCH = datetime(1970, 1, 1)
-_NUMERIC = r"\d{5}[.,]\d+|\d{9,10}([.,]\d+)?|1\d{12}(\.0+)?|1\d{15}|1\d{18}|\d\.\d+[eE]\+?\d+"
+_SERIAL_ZERO = date(1899, 12, 30)  # spreadsheets count days from here
+_DATE_FORMATS = {
+    r"\d{4}-\d\d?-\d\d?": ["%Y-%m-%d"],
+    r"\d{8}": ["%Y%m%d"],
+    r"\d\d?-\d\d?-(\d\d|\d{4})": ["{}-%Y", "{}-%y"],
+    r"\d{4}-\d\d?|\d\d?-\d{4}": ["%Y-%m", "%m-%Y"],
+    r"(19|20)\d{4}": ["%Y%m"],
+    r".*[a-z].*": ["%d-%b-%Y", "%b-%d-%Y", "%Y-%b-%d", "%d-%b-%y", "%b-%Y", "%Y-%b", "%b-%y"],
+}
+_COUNT = r"\d{5}[.,]\d+|\d{9,10}([.,]\d+)?|1\d{12}(\.0+)?|1\d{15}|1\d{18}|\d\.\d+[eE]\+?\d+"
 _COMPACT = r"^((?:19|20)\d{6})[T _]?(\d\d)(\d\d)(\d\d)?($|[.Z+ -])"
+_YEAR_LAST = r"^([A-Za-z].*) (\d\d?:.*) (\d{4})$"  # C's ctime: Thu Jan 01 00:12:06 2026
 _DATE_AND_CLOCK = (
-    r"(?i)^(?P<date>.+?)(?:(?:[T_:-]|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d)?(?:[.,]\d+)?)? ?(?P<rest>[^\d:].*)?)?$"
+    r"(?i)^(?P<date>.+?)(?:(?:[T_:-]|,? +)(?P<clock>\d\d?(?::\d\d|\.\d\d\.\d\d))"
+    r"(?::(?P<second>\d\d)?)?(?:[.,]\d+)? ?(?P<rest>[^\d:].*)?)?$"
 )
-_HALF_DAY_AND_OFFSET = (
-    r"^(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<utc>z|utc|gmt)? ?"
-    r"(?:(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?$"
+_HALF_DAY_AND_OFFSET = re.compile(
+    r"(?:([ap])\.? ?m\.?)? ?(z|utc|gmt)? ?(?:([+-])([01]?\d)(?::?([0-5]\d))?)?", re.IGNORECASE
 )
 
 
 @dataclass(frozen=True)
 class Times:
-    """Seconds as written, and the offset from UTC that came with each: NaN if none did."""
+    """Seconds since 1970 as written, and each one's offset from UTC. NaN is none."""
 
     seconds: np.ndarray
     offsets: np.ndarray
@@ -39,19 +52,60 @@ class Times:
         if pa.types.is_date(stamps.type):
             stamps = stamps.cast(pa.timestamp("s"))
         per_second = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[stamps.type.unit]
-        seconds = _floats(pc.divide(stamps.cast(pa.int64()), per_second))
+        seconds = floats(pc.divide(stamps.cast(pa.int64()), per_second))
         return cls(seconds, np.full(len(stamps), 0.0 if stamps.type.tz else np.nan))
 
     def written_in(self, zone: str) -> "Times":
         """Give the times without an offset that of a zone."""
-        offsets = np.where(
-            np.isnan(self.offsets), _offsets(self.seconds, zone, False), self.offsets
-        )
-        return replace(self, offsets=offsets)
+        zones = _offsets(self.seconds, zone, from_utc=False)
+        return Times(self.seconds, np.where(np.isnan(self.offsets), zones, self.offsets))
 
     def local(self, zone: str) -> np.ndarray:
         utc = self.seconds - self.offsets
-        return np.where(np.isnan(self.offsets), self.seconds, utc + _offsets(utc, zone, True))
+        return np.where(np.isnan(utc), self.seconds, utc + _offsets(utc, zone, from_utc=True))
+
+
+class Spelled:
+    """Times in any spelling, taken apart so that they can be read in either order of date."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        counted = matching(texts, _COUNT)
+        counts = pc.replace_substring(pc.if_else(counted, texts, None), ",", ".")
+        self._counts = floats(counts.cast(pa.float64()))
+        texts = pc.if_else(counted, None, texts)
+        if not pc.all(pc.match_substring(texts, ":")).as_py():
+            texts = pc.replace_substring_regex(texts, _COMPACT, r"\1 \2:\3:\4\5")
+        if pc.any(pc.greater_equal(texts, "A")).as_py():
+            texts = pc.replace_substring_regex(texts, _YEAR_LAST, r"\1 \3 \2")
+        self._dates, *self._clock = pc.extract_regex(texts, _DATE_AND_CLOCK).flatten()
+
+    def in_either_order(self) -> Counter[str]:
+        """How often each date like 02/03/2026 or 13/03/2026 comes."""
+        counts = self._dates.drop_null().value_counts().to_pylist()
+        return Counter(
+            {n["values"]: n["counts"] for n in counts if EITHER_ORDER.match(n["values"])}
+        )
+
+    def read(self, day_first: bool) -> Times:
+        days = map_distinct(self._dates, partial(parse_date, day_first=day_first), pa.date32())
+        clock, second, rest = self._clock
+        clocks = floats(map_distinct(clock, _seconds_of_clock, pa.float64()))
+        clocks += floats(map_distinct(second, _seconds_of_minute, pa.float64()))
+        half, offsets = (
+            floats(map_distinct(rest, partial(_after_clock, part=part), pa.float64()))
+            for part in range(2)
+        )
+        # `half` is where the half of the day starts, or -1 on a 24-hour clock.
+        clocks = np.where((half < 0) | (clocks >= 13 * 3600), clocks, clocks % (DAY / 2) + half)
+        written = floats(days.cast(pa.int32())) * DAY + np.where(clocks <= DAY, clocks, np.nan)
+        written[np.isnan(half)] = np.nan
+        # Spreadsheets' days, and seconds to nanoseconds since 1970, are told apart by their size.
+        counts = self._counts
+        serial, since_1970 = counts < 1e5, counts >= 1e5
+        units = np.select([counts > 1e17, counts > 1e14, counts > 1e11], [1e9, 1e6, 1e3], 1)
+        counted = [np.round(counts * DAY) + seconds_of(_SERIAL_ZERO), np.floor(counts / units)]
+        seconds = np.select([serial, since_1970], counted, written)
+        return Times(seconds, np.where(since_1970, 0, offsets))
 
 
 def seconds_of(day: date) -> int:
@@ -75,76 +129,61 @@ def parse_with_format(texts: pa.Array, time_format: str) -> Times:
     return Times.of(pa.array(stamps))
 
 
-def parse_both_ways(texts: pa.Array) -> tuple[Times, Times]:
-    """Times in any spelling, read with the day first and with the month first."""
-    numeric = matching(texts, _NUMERIC)
-    counts = pc.replace_substring(pc.if_else(numeric, texts, None), ",", ".").cast(pa.float64())
-    counted = _from_counts(_floats(counts))
-    texts = pc.if_else(numeric, None, texts)
-    if not pc.all(pc.match_substring(texts, ":")).as_py():
-        texts = pc.replace_substring_regex(texts, _COMPACT, r"\1 \2:\3:\4\5")
-    dates, *clock = pc.extract_regex(texts, _DATE_AND_CLOCK).flatten()
-    since_midnight, offsets = _clock(*clock)
-    offsets = np.where(numeric, counted.offsets, offsets)
-
-    def read(day_first: bool) -> Times:
-        days = map_distinct(dates, lambda text: parse_date(text, day_first), pa.date32())
-        seconds = _floats(days.cast(pa.int32())) * DAY + since_midnight
-        return Times(np.where(numeric, counted.seconds, seconds), offsets)
-
-    return read(True), read(False)
-
-
-def is_day_first(day_first: Times, month_first: Times, month: date, recent: bool) -> bool | None:
-    """Choose the reading that gives more dates, or else dates nearer the delivery's month.
-
-    Only `recent` times are expected to lie in or just before that month.
-    """
-    start, end, half_year = (seconds_of(add_months(month, step)) for step in (0, 1, -6))
-    spans = [(-np.inf, np.inf), (start, end), (half_year, end)]
-    for low, high in spans if recent else [spans[0], (-np.inf, end + 7 * DAY)]:
-        first, second = (
-            np.count_nonzero((times.seconds >= low) & (times.seconds < high))
-            for times in (day_first, month_first)
-        )
-        if abs(first - second) > len(day_first.seconds) / 100:
-            return bool(first > second)
+@lru_cache(maxsize=1 << 16)
+def parse_date(text: str, day_first: bool) -> date | None:
+    """A month alone gives its first day. `day_first` settles only dates like 01/02/2026."""
+    if re.fullmatch(r"[1-7]\d{4}", text):
+        return _SERIAL_ZERO + timedelta(int(text))
+    text = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", "", text.lower())
+    text = "-".join(p if p.isdigit() else p[:3] for p in re.findall(r"\d+|[^\W\d_]+", text))
+    for form in next((all for like, all in _DATE_FORMATS.items() if re.fullmatch(like, text)), []):
+        with suppress(ValueError):
+            return datetime.strptime(text, form.format("%d-%m" if day_first else "%m-%d")).date()
     return None
 
 
-def _from_counts(counts: np.ndarray) -> Times:
-    """Spreadsheets' days, and seconds to nanoseconds since 1970, told apart by their size."""
-    serial = counts < 1e5
-    units = np.select([counts > 1e17, counts > 1e14, counts > 1e11], [1e9, 1e6, 1e3], 1)
-    seconds = np.where(serial, np.round(counts * DAY) + seconds_of(SERIAL_ZERO), counts / units)
-    return Times(np.floor(seconds), np.where(serial, np.nan, 0))
+def is_day_first(dates: Counter[str], month: date | None, recent: bool) -> bool | None:
+    """Choose the reading that gives more real dates, or else dates nearer the delivery's month.
+
+    Only `recent` dates are expected to lie in or just before that month. A lead of one date in a
+    hundred or less may be a typing mistake, and settles nothing.
+    """
+    spans = [(date.min, date.max)]
+    if month:
+        end = add_months(month, 1)
+        spans += (
+            [(month, end), (add_months(month, -6), end)]
+            if recent
+            else [(date.min, end + timedelta(7))]
+        )
+    for low, high in spans:
+        first, second = (
+            sum(n for text, n in dates.items() if low <= (parse_date(text, way) or date.max) < high)
+            for way in (True, False)
+        )
+        if abs(first - second) > dates.total() / 100:
+            return first > second
+    return None
 
 
-def _clock(
-    hour: pa.Array, minute: pa.Array, second: pa.Array, rest: pa.Array
-) -> tuple[np.ndarray, np.ndarray]:
-    """Seconds since midnight, and offsets."""
-    hours, minutes, seconds = map(_digits, (hour, minute, second))
-    coded = rest.fill_null("").dictionary_encode()
-    parts = pc.extract_regex(pc.ascii_lower(coded.dictionary), _HALF_DAY_AND_OFFSET)
-    half, utc, sign, offset_hours, offset_minutes = parts.flatten()
-    rows = coded.indices.to_numpy()
-    offsets = _digits(offset_hours) * 3600 + _digits(offset_minutes) * 60
-    offsets[mask(pc.equal(sign, "-"))] *= -1
-    offsets[mask(pc.and_(pc.equal(utc, ""), pc.equal(sign, "")))] = np.nan
-    am, pm = (mask(pc.equal(half, letter))[rows] for letter in "ap")
-    hours = np.where((am | pm) & (hours <= 12), hours % 12 + 12 * pm, hours)
-    total = hours * 3600 + minutes * 60 + seconds
-    valid = mask(parts.is_valid())[rows] & (total <= DAY) & (minutes < 60) & (seconds <= 60)
-    return np.where(valid, total, np.nan), offsets[rows]
+@lru_cache(maxsize=1 << 17)
+def _seconds_of_clock(text: str) -> float:
+    hours, minutes, seconds, *_ = [*re.split("[:.]", text or "0"), "", ""]
+    whole = int(hours) * 3600 + int(minutes or 0) * 60 + _seconds_of_minute(seconds)
+    return whole if int(minutes or 0) < 60 else np.nan
 
 
-def _digits(texts: pa.Array) -> np.ndarray:
-    return _floats(pc.ascii_lpad(texts, 1, "0").cast(pa.int8()))
+def _seconds_of_minute(text: str) -> float:
+    return int(text or 0) if int(text or 0) <= 60 else np.nan
 
 
-def _floats(numbers: pa.Array) -> np.ndarray:
-    return numbers.to_numpy(zero_copy_only=False).astype(np.float64)
+def _after_clock(text: str, part: int) -> float:
+    """What `PM +01:00` says: where the half of the day starts (part 0), or the offset (part 1)."""
+    if not (found := _HALF_DAY_AND_OFFSET.fullmatch(text)):
+        return np.nan
+    half, utc, sign, hours, minutes = found.groups("")
+    offset = (int(hours or 0) * 3600 + int(minutes or 0) * 60) * (-1 if sign == "-" else 1)
+    return ({"": -1, "a": 0, "p": DAY / 2}[half.lower()], offset if utc or sign else np.nan)[part]
 
 
 def _offsets(seconds: np.ndarray, name: str, from_utc: bool) -> np.ndarray:
@@ -157,4 +196,4 @@ def _offsets(seconds: np.ndarray, name: str, from_utc: bool) -> np.ndarray:
         return change.total_seconds() if change else 0
 
     quarters = np.floor(np.clip(np.nan_to_num(seconds), 0, 2**32) / 900)
-    return _floats(map_distinct(pa.array(quarters), offset, pa.float64()))
+    return floats(map_distinct(pa.array(quarters), offset, pa.float64()))

@@ -38,6 +38,16 @@ def manifest(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
     yield none_of(_faults(month, "manifest"), "no file that disagrees with the manifest")
 
 
+@blocks('Set rows = "deposits" under [feeds.bank], or have the bank send `client`.')
+def bank_rows(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
+    yield none_of(_faults(month, "bank_rows"), "one row for a client and month")
+
+
+@warns("Join the network's code and the area's into `antenna`, or `keep` one network's rows.")
+def antenna_positions(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
+    yield none_of(_faults(month, "antenna_positions"), "one position for each antenna")
+
+
 @blocks("Replace it with this month's file.")
 def file_resent(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
     if month.last:
@@ -125,6 +135,8 @@ def feed_missing(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
 
 @blocks("Restore the column, or map its new name in hearthline.toml.")
 def column_missing(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    if absent := _faults(month, "column_missing"):
+        yield none_of(absent, "each passed-through column in some file")
     for column, last in month.last.filled.items() if month.last else ():
         now = month.now.filled.get(column, Share())
         if now.whole and last.part:

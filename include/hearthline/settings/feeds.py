@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PositiveInt,
     SecretStr,
     field_validator,
     model_validator,
@@ -88,12 +89,21 @@ class FeedOptions(Section):
     not_phone_numbers: list[str] = Field(default_factory=list)
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     delimiter: str | None = Field(None, pattern=r"^[\t\x01\x1f !#-~]$")
+    widths: list[PositiveInt] | None = Field(None, min_length=1)
+    ragged: bool | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["day_first", "month_first"] | None = None
     time_format: Annotated[str, AfterValidator(_time_format)] | None = None
     times_in: Zone | None = None
     month_only: bool | None = None
+
+
+class FeedSettings(FeedOptions):
+    """A `[feeds.NAME]` table: its files' options, and what holds for the feed as a whole."""
+
+    rows: Literal["incomes", "deposits"] = "incomes"
+    every: Literal["month", "quarter", "sometimes"] | None = None
 
 
 class Layout(FeedOptions):
@@ -103,6 +113,7 @@ class Layout(FeedOptions):
     files: Texts | None = None
     header: Texts | None = None
     columns: dict[str, Texts] = Field(default_factory=dict)
+    sql: dict[str, str] = Field(default_factory=dict)
     optional: list[str] = Field(default_factory=list)
     constants: dict[str, str] = Field(default_factory=dict)
     values: dict[str, dict[str, str]] = Field(default_factory=dict)
@@ -122,7 +133,7 @@ class ReadingSettings(Section):
     pass_through: list[str] = Field(default_factory=list)
     ignore_files: list[str] = Field(default_factory=list)
     settle_seconds: float = Field(1, ge=0, le=600)
-    feeds: dict[Feed, FeedOptions] = Field(default_factory=dict)
+    feeds: dict[Feed, FeedSettings] = Field(default_factory=dict)
     layouts: dict[str, Layout] = Field(default_factory=dict)
 
     @property
@@ -130,6 +141,18 @@ class ReadingSettings(Section):
         """Whether any feed sends phone numbers."""
         options = [*self.feeds.values(), *self.layouts.values()]
         return "phone" in [self.identifiers, *(each.identifiers for each in options)]
+
+    @property
+    def bank_sends_deposits(self) -> bool:
+        """Whether a client's rows in a month are payments, to be added up."""
+        return "bank" in self.feeds and self.feeds["bank"].rows == "deposits"
+
+    @field_validator("feeds")
+    @classmethod
+    def _only_the_bank_has_rows(cls, feeds: dict[Feed, FeedSettings]) -> dict[Feed, FeedSettings]:
+        if any(name != "bank" and feed.rows != "incomes" for name, feed in feeds.items()):
+            raise ValueError("`rows` belongs under [feeds.bank]")
+        return feeds
 
     @field_validator("pass_through")
     @classmethod

@@ -14,7 +14,6 @@ from hearthline.feeds.reader import Reader
 from hearthline.feeds.survey import Extract, survey
 from hearthline.quality.names import ACCEPTABLE_NAMES
 from hearthline.settings import Settings
-from hearthline.steps import limits
 from hearthline.steps.task import folder_of, inbox_state
 from hearthline.warehouse import builds, checks, deliveries, left_out, order
 from hearthline.warehouse.connection import Postgres, connect, in_turn
@@ -52,7 +51,6 @@ def receive(
     """Give a build, new unless one is named, the delivery that the inbox holds now."""
     folder, seen = folder_of(settings, month), inbox_state(settings, month)
     left_out.record_opt_outs(pg, month, read_opt_outs(settings, month))
-    limits.refuse_large_folder(folder)
     extracts = _without_files_of(left_out.erased(pg), survey(folder, settings))
     fingerprint = order.digest(
         [extract.model_dump(mode="json", exclude={"modified_ns"}) for extract in extracts],

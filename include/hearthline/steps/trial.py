@@ -17,7 +17,6 @@ from hearthline.graph.summaries import summarise_delivery
 from hearthline.months import add_months, month_range
 from hearthline.quality.delivery import check_delivery
 from hearthline.settings import Settings
-from hearthline.steps import limits
 from hearthline.steps.judging import profiles
 from hearthline.steps.open_month import read_opt_outs
 from hearthline.steps.staging import Stage, count_repeats, key_table
@@ -74,7 +73,6 @@ def read_window(inbox: Path, month: date, settings: Settings | None = None) -> E
 
 def _load(stage: Stage, skipped: pa.Table) -> list[tuple[Extract, FileFacts, Rejects]]:
     folder = folder_of(stage.settings, stage.month)
-    limits.refuse_large_folder(folder)
     extracts = survey(folder, stage.settings)
     stage.begin()
     read = [(e, *stage.add(folder, number, e, skipped)) for number, e in enumerate(extracts)]
