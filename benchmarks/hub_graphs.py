@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from hearthline.income.attribute import infer_attribute
+from hearthline.income.attribute import Inference, infer_attribute
 
 POSITIVE, LABELLED, TIES_A_NODE = 0.25, 0.25, 7.8
 
@@ -44,12 +44,18 @@ RECIPES = {
 @dataclass(frozen=True)
 class Graph:
     adjacency: sparse.csr_array
-    truth: NDArray[np.intp]  # each node's class
+    truth: NDArray[np.intp]  # each node's class, or -1 where nobody knows it
     known: NDArray[np.intp]  # the labelled nodes
 
     @property
     def unknown(self) -> NDArray[np.intp]:
         return np.setdiff1d(np.arange(len(self.truth)), self.known)
+
+    def one_hot(self, nodes: NDArray) -> NDArray:
+        """(all nodes, classes): 1 at the class of each of `nodes`."""
+        labels = np.zeros((len(self.truth), self.truth.max() + 1))
+        labels[nodes, self.truth[nodes]] = 1
+        return labels
 
 
 def generate(recipe: Recipe, nodes: int = 38_000, seed: int = 0) -> Graph:
@@ -89,8 +95,8 @@ def adjacency_of(a: NDArray, b: NDArray, nodes: int) -> sparse.csr_array:
     return ((ties + ties.T) > 0).astype(float).tocsr()
 
 
-def learned(graph: Graph) -> NDArray:
-    """What `hearthline infer` gives the unknown nodes. Like the others, (nodes, classes)."""
+def infer(graph: Graph) -> Inference:
+    """Its probabilities are (unknown nodes, classes), as the plain models' are."""
 
     def text(numbers: NDArray) -> pa.Array:
         return pa.array(np.char.zfill(numbers.astype(str), 7))
@@ -99,12 +105,12 @@ def learned(graph: Graph) -> NDArray:
     nodes = np.arange(len(graph.truth))
     given = pa.array(text(graph.truth).to_numpy(False), mask=~np.isin(nodes, graph.known))
     ties, labels = {"a": text(a), "b": text(b)}, {"node": text(nodes), "label": given}
-    return infer_attribute(pa.table(ties), pa.table(labels)).probabilities
+    return infer_attribute(pa.table(ties), pa.table(labels))
 
 
 def label_propagation(graph: Graph) -> NDArray:
     """Label spreading (Zhou and others, 2004) with α = 0.8, as each class's share."""
-    seeds = spread = _one_hot(graph, graph.known)
+    seeds = spread = graph.one_hot(graph.known)
     symmetric = _symmetrically_normalised(graph.adjacency)
     for _ in range(20):
         spread = 0.8 * symmetric @ spread + 0.2 * seeds
@@ -120,7 +126,7 @@ def plain_stacking(graph: Graph) -> NDArray:
     adjacency, symmetric = graph.adjacency, _symmetrically_normalised(graph.adjacency)
 
     def features(known: NDArray) -> NDArray:
-        counts = _one_hot(graph, known)
+        counts = graph.one_hot(known)
         prior = counts[known].mean(axis=0)
         spread = (counts - prior * counts.sum(axis=1, keepdims=True)) / len(known)
         columns = [np.log1p(adjacency.sum(axis=1)), np.log1p(adjacency @ counts.sum(axis=1))]
@@ -136,12 +142,6 @@ def plain_stacking(graph: Graph) -> NDArray:
     y = graph.truth[known[np.concatenate([held for _, held in folds])]]
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)).fit(x, y)
     return model.predict_proba(features(known)[graph.unknown])
-
-
-def _one_hot(graph: Graph, known: NDArray) -> NDArray:
-    labels = np.zeros((len(graph.truth), graph.truth.max() + 1))
-    labels[known, graph.truth[known]] = 1
-    return labels
 
 
 def _symmetrically_normalised(adjacency: sparse.csr_array) -> sparse.csr_array:

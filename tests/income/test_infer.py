@@ -6,9 +6,10 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from benchmarks import hub_graphs
 from hearthline.cli.infer import infer
 from hearthline.errors import Refusal
-from hearthline.income.metrics import mean_auc
+from hearthline.income.metrics import calibration_error, mean_auc
 
 
 def read(path):
@@ -58,6 +59,17 @@ def test_weights_tell_which_ties_matter(run):
     ties = nx.gnm_random_graph(400, 2400, seed=0).edges
     weighted = [(a, b, 9 if a // 200 == b // 200 else 0.5) for a, b in ties]
     assert accuracy(run(weighted, [(node, node // 200) for node in range(0, 400, 4)]), 200) > 0.9
+
+
+@pytest.mark.parametrize("name", hub_graphs.RECIPES)
+def test_graphs_with_hubs_beat_the_plain_models(name):
+    graph = hub_graphs.generate(hub_graphs.RECIPES[name], nodes=5000)
+    truth, found = graph.truth[graph.unknown], hub_graphs.infer(graph)
+    area = mean_auc(truth, found.probabilities)
+    for plain in hub_graphs.label_propagation, hub_graphs.plain_stacking:
+        assert area > mean_auc(truth, plain(graph)) + 0.01
+    assert found.auc == pytest.approx(area, abs=0.04)
+    assert calibration_error(truth == 1, found.probabilities[:, 1]) < 0.05
 
 
 def test_one_label_a_class_spreads_but_is_called_weak(run, capsys):

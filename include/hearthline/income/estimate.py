@@ -49,46 +49,46 @@ def estimate(
     The window's own places and antennas are not read. `frugal` saves memory at the cost of time.
     """
     labels = label(window, clients, settings)
-    doubt = _too_few(labels, len(household), settings)
-    with ThreadPoolExecutor(1) as aside:
-        counting = aside.submit(bayes_predictions, window, labels, settings)
-        learning = settings.method == "learned" and not doubt
+    warning = _too_few(labels, len(household), settings)
+    with ThreadPoolExecutor(1) as pool:
+        counting = pool.submit(bayes_predictions, window, labels, settings)
+        learning = settings.method == "learned" and not warning
         model = (
             learn(window, labels, household, places, settings.hide_clients, frugal)
             if learning
             else None
         )
         bayes = counting.result()
-        silent = replace(bayes, reached=np.zeros_like(bayes.reached))
-        judged = {settings.method: model.as_clients if model else silent} | {"bayes": bayes}
+        no_estimates = replace(bayes, reached=np.zeros_like(bayes.reached))
+        judged = {settings.method: model.as_clients if model else no_estimates} | {"bayes": bayes}
         own = judged[settings.method]
 
         # Clients that the filters drop are judged too, as the lines we predict are not filtered.
         held = model.held if model else np.flatnonzero(labels.high[: len(household)] >= 0)
         held = held[:: len(held) // JUDGED_LINES + 1]
-        drawing = aside.submit(figure_points, window.pairs, labels, judged, settings.method, held)
+        drawing = pool.submit(figure_points, window.pairs, labels, judged, settings.method, held)
 
-        doubt = doubt or _too_weak(labels, own, held, settings)
-        predictions = silent if doubt else model.predictions if model else bayes
+        warning = warning or _too_weak(labels, own, held, settings)
+        predictions = no_estimates if warning else model.predictions if model else bayes
         lines, households = publish(labels, predictions, bayes, household, settings)
         leans = model.leans if model else {}
         evidence = gather_evidence(
             window, labels, household, places.home_site, leans, settings.hide_clients
         )
 
-    # A quantile of a handful of amounts comes too close to telling them.
+    # A quantile of a handful of amounts comes too close to revealing them.
     earned = clients.income[clients.income > 0]
-    telling = len(earned) < SMALLEST_GROUP or np.ptp(earned) == 0
+    revealing = len(earned) < SMALLEST_GROUP or np.ptp(earned) == 0
     return Estimate(
         lines=lines,
         households=households,
         evidence=evidence,
-        cut=settings.cut if telling else labels.cut,
-        bands=settings.bands if telling else labels.bands.tolist(),
+        cut=settings.cut if revealing else labels.cut,
+        bands=settings.bands if revealing else labels.bands.tolist(),
         scores=scores.by_segment(labels, own, held, scores.regions(places, held)),
         thresholds=scores.by_threshold(labels, own, held),
         figures=drawing.result(),
-        notes=[doubt] if doubt and len(clients.income) else [],
+        notes=[warning] if warning and len(clients.income) else [],
     )
 
 

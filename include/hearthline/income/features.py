@@ -21,7 +21,7 @@ SAMPLED_LINES = 20_000  # enough to find a measure's 1st and 99th percentiles
 
 @dataclass(frozen=True)
 class Features:
-    """All that the model may know apart from labels. Only the network has nodes off the network."""
+    """All that the model may know apart from labels. Only `network` has non-subscribers."""
 
     network: Network
     own: Floats  # (measures, subscribers), each `standardised`
