@@ -45,6 +45,7 @@ class ClassPropagation(LabelPropagation):
         self._normaliser = np.maximum(network.degree, 1) ** -0.5
         self._fixed = np.stack([*self._label_spreads(), *self._from_structure(structure)])
         self._mixing = None if self._binary else self._class_mixing()
+        self._latest: list[NDArray] = []  # features that are made anew in each round
         self._rounds: list[Messages] = []  # this round's and the last one's
 
     def propagate(self) -> None:
@@ -61,7 +62,7 @@ class ClassPropagation(LabelPropagation):
 
     def design(self) -> Floats:
         held = self.held
-        latest = [values[held] for values in self._latest]
+        latest = np.stack([values[held] for values in self._latest])
         ties = [self.tie_design(messages) * self._normaliser[held] for messages in self._rounds]
         return np.concatenate([latest, self._fixed[:, held], *ties])
 
@@ -77,7 +78,7 @@ class ClassPropagation(LabelPropagation):
         # Beliefs that come back in two hops would otherwise swing from round to round.
         self.score = (self.score + score) / 2 if len(self._rounds) > 1 else score
 
-    def _label_spreads(self) -> Iterator[Floats]:
+    def _label_spreads(self) -> Iterator[NDArray]:
         """At each hop, the mean label over all walks, and the degree-normalised spread.
 
         Sums are divided by the share of nodes that have labels, so that a weight which was fitted

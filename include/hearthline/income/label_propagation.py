@@ -31,7 +31,6 @@ class LabelPropagation(ABC):
 
     def __init__(self, network: Network, known: NDArray, target: Floats, held: NDArray) -> None:
         self.network, self.known, self.target, self.held = network, known, target, held
-        self._held_ties = network.adjacency_by_trait(held)
         channels = target.shape[1]
         self.prior = (target.sum(axis=0) + 1) / (len(target) + max(channels, 2))
         self.offset = logit(self.prior) if channels == 1 else np.log(self.prior)
@@ -42,6 +41,9 @@ class LabelPropagation(ABC):
         self.label = np.zeros_like(self.score)
         self.label[known] = target - self.prior
         self.tie_damping = 1 / (1 + PER_TIE * network.degree)
+        by_trait = network.adjacency_by_trait(held)
+        self._held_ties = [*by_trait, by_trait[0].multiply(self.tie_damping.T)]
+        self._held_audiences = [by_trait[0].multiply(share.T) for share in network.audience_shares]
 
     @abstractmethod
     def design(self) -> Floats:
@@ -57,7 +59,8 @@ class LabelPropagation(ABC):
 
     def propagate(self) -> None:
         """Form this round's `belief` and `messages` from `score`."""
-        self.belief = probabilities(self.score) - self.prior
+        self.belief = probabilities(self.score)
+        self.belief -= self.prior
         message = self.belief.copy()
         message[self.known] = self.target - self.prior
         # Without centring, a slight bias of everyone's would feed on itself.
@@ -67,7 +70,7 @@ class LabelPropagation(ABC):
 
     @property
     def tie_features(self) -> int:
-        return len(self.network.traits) + 1 + len(self.network.audience_shares)
+        return len(self._held_ties) + len(self._held_audiences)
 
     def tie_design(self, messages: Messages) -> Floats:
         """The held nodes' sums over their ties, of three kinds of thing.
@@ -77,11 +80,9 @@ class LabelPropagation(ABC):
         - The neighbour's audience, which is the mean message of its other neighbours. Those who
           follow one hub are often more like each other than like the hub.
         """
-        network, ties, own = self.network, self._held_ties[0], messages.sent[self.held]
-        sums = [by_trait @ messages.sent for by_trait in self._held_ties]
-        sums.append(ties @ (messages.sent * self.tie_damping))
-        for share, own_share in zip(network.audience_shares, network.own_shares, strict=True):
-            sums.append(ties @ (messages.heard * share) - own * own_share[self.held])
+        sums = [ties @ messages.sent for ties in self._held_ties]
+        for ties, own_share in zip(self._held_audiences, self.network.own_shares, strict=True):
+            sums.append(ties @ messages.heard - messages.sent[self.held] * own_share[self.held])
         return np.stack(sums)
 
     def tie_score(self, messages: Messages, weights: Floats) -> Floats:

@@ -3,12 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binned_statistic
-from sklearn.metrics import confusion_matrix_at_thresholds, roc_auc_score
+from sklearn.metrics import auc as area_under
+from sklearn.metrics import confusion_matrix_at_thresholds, roc_curve
 
 
 def auc(truth: NDArray[np.bool_], score: NDArray) -> float | None:
     """The area under the ROC curve, or None unless both outcomes occur."""
-    return float(roc_auc_score(truth, score)) if 0 < truth.sum() < len(truth) else None
+    if not 0 < truth.sum() < len(truth):
+        return None
+    # The same as `roc_auc_score`, whose checks of its inputs would double the time.
+    false_rate, true_rate, _ = roc_curve(truth, score)
+    return float(area_under(false_rate, true_rate))
 
 
 def mean_auc(classes: NDArray, scores: NDArray) -> float | None:

@@ -40,7 +40,7 @@ class Network:
         """Likewise: what a node itself counts in all its neighbours' audiences together."""
         return np.stack([self.neighbour_sum(share) for share in self.audience_shares])
 
-    def neighbour_sum(self, values: Floats, strength: Floats | None = None) -> Floats:
+    def neighbour_sum(self, values: NDArray, strength: Floats | None = None) -> Floats:
         """Sum (nodes, channels) over each node's neighbours, each times its tie's `strength`."""
         values = np.ascontiguousarray(values, np.float32)
         strength = self.traits[0] if strength is None else strength
