@@ -39,7 +39,7 @@ $(BIN)/uv:
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
 	$(INSTALL) --requirement requirements.txt --editable .
 	$(BIN)/python -m hearthline.local.prepare
-	$(BIN)/python -m hearthline.steps.warm_up
+	$(BIN)/python -m hearthline.local.warm_up
 	@touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt

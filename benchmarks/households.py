@@ -20,10 +20,10 @@ from hearthline.graph.window import Int32s, Places, Window
 from hearthline.households.detect import Detection, Hints, detect
 from hearthline.households.identity import carry_ids
 from hearthline.households.scoring import id_change_share, pair_scores
+from hearthline.in_memory import read_window
 from hearthline.months import month_range
 from hearthline.settings.households import HouseholdSettings
 from hearthline.simulate import CITIES, write_city
-from hearthline.steps.trial import read_window
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 MONTHS = month_range(date(2026, 1, 1), date(2026, 3, 1))

@@ -22,6 +22,7 @@ from benchmarks.hub_graphs import RECIPES, Graph
 from hearthline.graph.sites import at_sites, find_sites
 from hearthline.graph.window import Clients, Window
 from hearthline.households.detect import Hints, detect
+from hearthline.in_memory import read_window
 from hearthline.income.bayes import lower_bounds
 from hearthline.income.by_person import estimate_by_person
 from hearthline.income.labels import label
@@ -33,7 +34,6 @@ from hearthline.people.merge import merge_window
 from hearthline.settings.households import HouseholdSettings
 from hearthline.settings.income import IncomeSettings
 from hearthline.simulate import CITIES, write_city
-from hearthline.steps.trial import read_window
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 SHARED_CITIES, SHARED_GRAPHS = ["town", "towers", "cells", "rough"], ["lastfm", "indonesia"]

@@ -17,15 +17,15 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-
 from hearthline.graph.gather import Evidence
+
 from hearthline.graph.services import without_services
 from hearthline.households.detect import Hints, detect
 from hearthline.households.published import tie_weight
 from hearthline.households.scoring import pair_scores
+from hearthline.in_memory import read_window
 from hearthline.settings.households import HouseholdSettings
 from hearthline.simulate import CITIES, write_city
-from hearthline.steps.trial import read_window
 
 FIRST, LAST = date(2026, 1, 1), date(2026, 3, 1)
 SETTINGS = HouseholdSettings(method="ties")

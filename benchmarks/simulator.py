@@ -11,13 +11,13 @@ import pandas as pd
 
 from hearthline.graph.sites import at_sites, find_sites
 from hearthline.households.detect import Hints, detect
+from hearthline.in_memory import read_window
 from hearthline.income.estimate import estimate
 from hearthline.income.line_places import line_places
 from hearthline.income.metrics import auc
 from hearthline.settings.households import HouseholdSettings
 from hearthline.settings.income import IncomeSettings
 from hearthline.simulate import CITIES, write_city
-from hearthline.steps.trial import read_window
 
 
 def measure(name: str, out: Path) -> dict[str, float | None]:

@@ -73,12 +73,13 @@ with DAG(
     )
     batches = OpenMonthOperator(task_id="open_month")
     shards = ListShardsOperator(task_id="list_shards", pool="default_pool")
+    # Airflow clears setup tasks along with any later one, so mended files are loaded afresh.
     chain(
         wait,
-        batches,
-        StepOperator.partial(task_id="load").expand(part=batches.output),
-        shards,
-        StepOperator.partial(task_id="reduce").expand(part=shards.output),
+        batches.as_setup(),
+        StepOperator.partial(task_id="load").expand(part=batches.output).as_setup(),
+        shards.as_setup(),
+        StepOperator.partial(task_id="reduce").expand(part=shards.output).as_setup(),
         ValidateOperator(task_id="validate"),
         StepOperator.partial(task_id="build_graph").expand(part=shards.output),
         StepOperator(task_id="detect_households"),

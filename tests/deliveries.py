@@ -1,29 +1,28 @@
 """Run the steps in the test's own process, and read what they published."""
 
 import subprocess
+import uuid
 from contextlib import suppress
 from datetime import date
 
 import psycopg
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from hearthline.errors import NothingToDo
+from hearthline.lifecycle.outcome import record_failure
 from hearthline.local.postgres import bin_dir
 from hearthline.months import parse_month
-from hearthline.steps.build_graph import build_graph
-from hearthline.steps.carry_ids import carry_ids
-from hearthline.steps.detect_households import detect_households
-from hearthline.steps.infer_income import infer_income
-from hearthline.steps.load import load
-from hearthline.steps.open_month import open_month
-from hearthline.steps.outcome import record_failure
-from hearthline.steps.publish import publish
-from hearthline.steps.reduce import reduce
-from hearthline.steps.report import report
-from hearthline.steps.validate import validate
-from hearthline.steps.validate_results import validate_results
-from hearthline.steps.wake_next_month import next_wake
+from hearthline.tasks.build_graph import build_graph
+from hearthline.tasks.carry_ids import carry_ids
+from hearthline.tasks.detect_households import detect_households
+from hearthline.tasks.infer_income import infer_income
+from hearthline.tasks.load import load
+from hearthline.tasks.open_month import open_month
+from hearthline.tasks.publish import publish
+from hearthline.tasks.reduce import reduce
+from hearthline.tasks.report import report
+from hearthline.tasks.validate import validate
+from hearthline.tasks.validate_results import validate_results
+from hearthline.tasks.wake_next_month import next_wake
 
 JAN, FEB, MAR, APR = (date(2026, month, 1) for month in (1, 2, 3, 4))
 RESULTS = (
@@ -37,7 +36,13 @@ class Run:
 
     def __init__(self, settings, month, woken=False, accept=(), draw=False):
         self.settings, self.month, self.build = settings, month, None
-        opened = self._call(open_month, month, woken, list(accept), "tested" if accept else "")
+        self._form = str(uuid.uuid4()), woken, list(accept), "tested" if accept else ""
+        self._draw = draw
+        self.clear()
+
+    def clear(self):
+        """Start, or do what clearing `validate` with its downstream tasks does in Airflow."""
+        opened, draw = self._call(open_month, self.month, *self._form), self._draw
         self.build = opened.build
         self.todo = [
             *((load, batch) for batch in opened.batches),
@@ -48,6 +53,7 @@ class Run:
             *([(report,)] if draw else []),
             (publish,),
         ]
+        return self
 
     def until(self, stop=None):
         """Take the steps before `stop`. After a failure, the failed step is the next."""
@@ -103,13 +109,10 @@ def tables(settings):
     return {name: rows(settings, f"SELECT * FROM {name} AS t ORDER BY t::text") for name in RESULTS}
 
 
-def everything_stored(settings, frames=True):
-    """The whole database as text, with its frames and documents unpacked."""
-    url = settings.database_url.get_secret_value()
-    command = [bin_dir() / "pg_dump", "--exclude-table-data=hearthline.frames", url]
+def everything_stored(settings):
+    """The whole database as text, with its documents unpacked."""
+    command = [bin_dir() / "pg_dump", settings.database_url.get_secret_value()]
     texts = [subprocess.run(command, check=True, capture_output=True, text=True).stdout]
-    for (content,) in rows(settings, "SELECT parquet FROM hearthline.frames WHERE %s", frames):
-        texts.append(str(pq.read_table(pa.BufferReader(content)).to_pydict()))
     texts += [
         str(content) for (content,) in rows(settings, "SELECT content FROM hearthline.documents")
     ]

@@ -46,4 +46,5 @@ def scratch(memory_gb: float | None = None, spill: Path | None = None) -> Iterat
         config["memory_limit"] = f"{memory_gb}GB"
     with duckdb.connect(config=config) as db:
         db.execute("SET enable_progress_bar = false")
+        db.execute("CREATE MACRO hour_of(moment) AS epoch_us(moment) // 3_600_000_000")
         yield db

@@ -41,10 +41,10 @@ def build_of(context: Context) -> int | None:
 
 
 def call(step: str, *arguments: Any) -> Any:
-    """Call `module:function` of `hearthline.steps`, imported only now so that parsing is cheap."""
+    """Call `module:function` of `hearthline`, imported only now so that parsing is cheap."""
     from hearthline_operators.secrets import airflow_settings
 
-    return resolve_name(f"hearthline.steps.{step}")(airflow_settings(), *arguments)
+    return resolve_name(f"hearthline.{step}")(airflow_settings(), *arguments)
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def as_task(context: Context) -> Iterator[None]:
         log.error("%s", refusal)
         raise AirflowFailException(str(refusal)) from None
     except Exception as error:
-        from hearthline.steps.outcome import describe
+        from hearthline.lifecycle.outcome import describe
 
         log.warning("%s", describe(error))
         # A library's message can quote a row, so only the frames of the original are kept.

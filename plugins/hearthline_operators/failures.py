@@ -34,4 +34,4 @@ def _record(context: Context, error: BaseException | None) -> None:
     month = None
     with suppress(Refusal):
         month = month_of(context)
-    call("outcome:record_failure", month, build_of(context), context["ti"].task_id, error)
+    call("lifecycle.outcome:record_failure", month, build_of(context), context["ti"].task_id, error)

@@ -17,11 +17,11 @@ class MaintenanceOperator(BaseOperator):
         with as_task(context):
             match asked["action"]:
                 case "withdraw":
-                    log.info(call("withdraw:withdraw", parse_month(asked["month"] or "")))
+                    log.info(call("lifecycle.withdraw:withdraw", parse_month(asked["month"] or "")))
                 case "erase":
                     _erase()
                 case "retention":
-                    log.info(call("retention:apply_retention"))
+                    log.info(call("lifecycle.retention:apply_retention"))
                 case _:
                     raise Refusal("No action was chosen. Trigger the DAG again and choose one.")
 
@@ -35,7 +35,7 @@ def _erase() -> None:
         )
     while lines:  # someone may add a row meanwhile
         for line in lines:
-            log.info(call("erase:erase", line))
+            log.info(call("privacy.erase:erase", line))
         listed = _listed()
         lines = [] if listed == lines else listed
     Variable.delete(LINES_TO_ERASE)

@@ -1,4 +1,4 @@
-"""The operators of a month. Each calls the function of `hearthline.steps` named like its task."""
+"""The operators of a month. Each calls the function of `hearthline.tasks` named like its task."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ class WaitForExtractsSensor(BaseSensorOperator):
     def poke(self, context: Context) -> bool:
         with as_task(context):
             return context["dag_run"].run_type != "scheduled" or call(
-                "wait_for_extracts:has_arrived", month_of(context)
+                "tasks.wait_for_extracts:has_arrived", month_of(context)
             )
 
 
@@ -39,8 +39,9 @@ class OpenMonthOperator(BaseOperator):
         asked = form(context)
         with as_task(context):
             opened = call(
-                "open_month:open_month",
+                "tasks.open_month:open_month",
                 month_of(context),
+                context["run_id"],
                 bool(asked.get("woken")),
                 asked["accept"] or [],
                 asked["reason"] or "",
@@ -68,7 +69,7 @@ class StepOperator(BaseOperator):
     def execute(self, context: Context) -> None:
         parts = [] if self.part is None else [self.part]
         with as_task(context):
-            call(f"{self.task_id}:{self.task_id}", build_of(context), *parts)
+            call(f"tasks.{self.task_id}:{self.task_id}", build_of(context), *parts)
 
 
 class ValidateOperator(StepOperator):
@@ -90,7 +91,7 @@ class WakeNextMonthOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         with as_task(context):
-            wake = call("wake_next_month:next_wake")
+            wake = call("tasks.wake_next_month:next_wake")
         if wake:
             raise DagRunTriggerException(
                 trigger_dag_id=self.dag_id,

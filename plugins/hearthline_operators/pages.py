@@ -9,8 +9,9 @@ from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader
 
 from hearthline.errors import Refusal
+from hearthline.lifecycle import overview
 from hearthline.months import parse_month
-from hearthline.warehouse import documents, overview
+from hearthline.warehouse import documents
 from hearthline_operators.secrets import airflow_settings
 
 # These pages share Airflow's origin and login, so they run no script and fetch nothing elsewhere.

@@ -47,8 +47,8 @@ class Runner:
 
     def run(self, months: list[date], form: dict[str, Any]) -> list[str]:
         """Run the months up to the first failure, then those they wake. Return what is amiss."""
-        from hearthline.steps.outcome import unpublished
-        from hearthline.steps.wake_next_month import next_wake
+        from hearthline.lifecycle.outcome import unpublished
+        from hearthline.tasks.wake_next_month import next_wake
 
         failures: dict[date, str | None] = {}
         for month in months:
@@ -66,20 +66,17 @@ class Runner:
         return [cause for cause in causes if cause]
 
     def _run_month(self, month: date, form: dict[str, Any]) -> str | None:
-        from hearthline.warehouse.frames import local_copies
-
         print(f"{month:%Y-%m}" + (" (woken)" if "woken" in form else ""), file=self.terminal)
         self.refusal = ""
-        with local_copies(self.settings):
-            # Airflow holds back a logical date in the future, so the month goes in the form.
-            run = self.dag.test(run_conf={"month": f"{month:%Y-%m}", **form})
+        # Airflow holds back a logical date in the future, so the month goes in the form.
+        run = self.dag.test(run_conf={"month": f"{month:%Y-%m}", **form})
         self.under_way.unlink(missing_ok=True)
         if run.state == "success":
             return None
         return self.refusal or self._fault(month)
 
     def _fault(self, month: date) -> str:
-        from hearthline.steps.outcome import unpublished
+        from hearthline.lifecycle.outcome import unpublished
 
         cause = unpublished(self.settings, month) or "A task failed. Run the month again."
         return f"{month:%Y-%m}: {cause} The tasks' log is {self.chatter}."
@@ -112,7 +109,7 @@ def main() -> None:
     except Refusal as refusal:
         causes = [str(refusal)]
     except Exception as error:
-        from hearthline.steps.outcome import describe
+        from hearthline.lifecycle.outcome import describe
 
         traceback.print_tb(error.__traceback__)
         causes = [f"{describe(error)} The log is {request['log']}."]

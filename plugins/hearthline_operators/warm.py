@@ -6,9 +6,9 @@ Celery workers name this module in their `imports`. Run as a program, it is Airf
 from importlib import import_module
 from pkgutil import iter_modules
 
-from hearthline import steps
+from hearthline import tasks
 
-for step in iter_modules(steps.__path__, f"{steps.__name__}."):
+for step in iter_modules(tasks.__path__, f"{tasks.__name__}."):
     import_module(step.name)
 import_module("great_expectations")  # which the steps import only when they check
 

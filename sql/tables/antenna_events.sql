@@ -1,2 +1,2 @@
--- How many events each antenna had, for the checks.
+-- From `sightings`: how many events each antenna had.
 SELECT antenna, count(*) AS events FROM sightings GROUP BY antenna

@@ -1,4 +1,4 @@
--- What each local hour from `since` until `until` means. Events join on `second // 3600`, which
+-- What each local hour from `since` until `until` means. Events join on `hour_of` their time, which
 -- also drops those outside the range. Bit d of a mask is day d of the month, and bit 0 its eve.
 WITH hours AS (
     SELECT
@@ -11,7 +11,7 @@ WITH hours AS (
     FROM range(getvariable('since'), getvariable('until'), INTERVAL 1 HOUR) AS hours (starts)
 )
 SELECT
-    epoch(starts)::BIGINT // 3600 AS hour,
+    hour_of(starts) AS hour,
     date_trunc('month', starts)::DATE AS month,
     day_bit,
     night,
@@ -21,5 +21,5 @@ SELECT
     (CASE WHEN NOT night THEN 0 WHEN of_day < 12 THEN day_bit >> 1 ELSE day_bit END)::UINTEGER
         AS nights,
     (CASE WHEN daytime THEN day_bit ELSE 0 END)::UINTEGER AS days,
-    (CASE WHEN night OR daytime THEN 0 ELSE day_bit END)::UINTEGER AS edges
+    (CASE WHEN night OR daytime THEN 0 ELSE day_bit END)::UINTEGER AS shoulder_hours
 FROM hours

@@ -1,6 +1,6 @@
--- Every time that a line was seen at an antenna: in the locations feed or at either end of a call.
-SELECT key, second, antenna FROM distinct_locations
+-- From `locations` and `calls`: every time that a line was seen at an antenna.
+SELECT key, observed_at, antenna FROM locations
 UNION ALL
-SELECT caller, second, antenna FROM calls WHERE antenna IS NOT NULL
+SELECT caller_key, started_at, antenna FROM calls WHERE antenna IS NOT NULL
 UNION ALL
-SELECT callee, second, callee_antenna FROM calls WHERE callee_antenna IS NOT NULL
+SELECT callee_key, started_at, callee_antenna FROM calls WHERE callee_antenna IS NOT NULL

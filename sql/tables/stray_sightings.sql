@@ -1,3 +1,2 @@
--- Sightings outside the delivery's month.
-SELECT * FROM sightings
-WHERE second < epoch(getvariable('since'))::BIGINT OR second >= epoch(getvariable('until'))::BIGINT
+-- From `sightings`: those outside the delivery's month.
+SELECT * FROM sightings WHERE observed_at < getvariable('since') OR observed_at >= getvariable('until')

@@ -1,8 +1,8 @@
 from datetime import date
 
 from hearthline.graph.services import without_services
+from hearthline.in_memory import read_window
 from hearthline.settings.households import HouseholdSettings
-from hearthline.steps.trial import read_window
 from tests.households.handmade import both_ways, handmade
 
 COUPLES = [(line, line + 1) for line in range(0, 100, 2)]

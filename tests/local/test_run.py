@@ -9,9 +9,9 @@ import subprocess
 import psutil
 import pytest
 
-from hearthline.steps.task import STORED_DATA
-from hearthline.warehouse.connection import connect, hold
-from hearthline.warehouse.overview import month_states
+from hearthline.lifecycle.overview import month_states
+from hearthline.lifecycle.task import STORED_DATA
+from hearthline.warehouse.connection import advisory_lock, connect
 from tests.deliveries import FEB, JAN, MAR, changed, rows, run, tables
 from tests.orchestration.stack import HEARTHLINE, until, write_inbox
 
@@ -79,7 +79,7 @@ def test_a_lost_connection_is_retried(settings, inbox):
     cut = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
              WHERE datname = current_database() AND wait_event = 'advisory'"""
     with connect(settings) as blocker:
-        hold(blocker, STORED_DATA)  # which keeps `load` waiting
+        advisory_lock(blocker, STORED_DATA)  # which keeps `load` waiting
         process = start(settings, "2026-01", "--inbox", inbox)
         until(lambda: blocker.execute(cut).fetchall())
     status, output, _ = finish(process)

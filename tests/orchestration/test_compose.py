@@ -17,10 +17,10 @@ import httpx
 import psutil
 import pytest
 
+from hearthline.lifecycle.task import STORED_DATA
 from hearthline.local import processes
 from hearthline.local.postgres import bin_dir, embedded
-from hearthline.steps.task import STORED_DATA
-from hearthline.warehouse.connection import connect, hold
+from hearthline.warehouse.connection import advisory_lock, connect
 from tests.deliveries import FEB, JAN, MAR, changed, run, tables
 from tests.orchestration.stack import MONTHLY, Api, free_port, listening, until, write_inbox
 
@@ -159,7 +159,7 @@ def test_a_parallel_backfill_on_two_workers_survives_the_loss_of_one(cluster, se
         return [(task["dag_run_id"], task["task_id"]) for task in running if task["pid"] in pids]
 
     with connect(cluster.settings) as blocker:
-        hold(blocker, STORED_DATA)  # which keeps `load` running until the worker is lost
+        advisory_lock(blocker, STORED_DATA)  # which keeps `load` running until the worker is lost
         api.backfill([JAN, FEB, MAR], at_once=3)
         (lost,) = until(its_task)
         processes.kill(doomed)

@@ -21,11 +21,11 @@ import psycopg
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from hearthline.lifecycle.overview import month_states
+from hearthline.lifecycle.task import STORED_DATA
 from hearthline.local.postgres import embedded
 from hearthline.months import add_months
-from hearthline.steps.task import STORED_DATA
-from hearthline.warehouse.connection import connect, hold, in_turn
-from hearthline.warehouse.overview import month_states
+from hearthline.warehouse.connection import advisory_lock, connect, in_turn
 from tests.deliveries import changed, rows, run, tables
 from tests.orchestration.stack import (
     HEARTHLINE,
@@ -277,7 +277,7 @@ def test_only_a_publication_emits_the_asset(up):
 def test_a_task_killed_on_its_last_try_is_recorded_and_alerts(up, alerts):
     publish_first(up, 1)
     with connect(up.settings) as blocker:
-        hold(blocker, STORED_DATA)  # which keeps `load` waiting
+        advisory_lock(blocker, STORED_DATA)  # which keeps `load` waiting
         with in_turn(blocker), metadata(up) as pg:  # and this, `open_month`
             path = up.api.trigger(month=f"{MONTHS[0]:%Y-%m}")
             pg.execute("UPDATE task_instance SET max_tries = 0 WHERE task_id = 'load'")

@@ -11,7 +11,7 @@ from tests.deliveries import changed, rows
 
 def months(settings):
     with connect(settings) as pg:
-        return pg.execute("SELECT count(*) FROM analytics.months").fetchall()[0][0]
+        return pg.exec_driver_sql("SELECT count(*) FROM analytics.months").scalar()
 
 
 def test_several_first_connections_migrate_once(settings):
@@ -22,7 +22,7 @@ def test_several_first_connections_migrate_once(settings):
 
 def test_a_warehouse_from_a_later_version_is_left_alone(settings):
     with connect(settings) as pg:
-        pg.execute("UPDATE hearthline.alembic_version SET version_num = '9999'")
+        pg.exec_driver_sql("UPDATE hearthline.alembic_version SET version_num = '9999'")
     with pytest.raises(Refusal, match="later hearthline"):
         months(settings)
 

@@ -21,23 +21,20 @@ SHOWN_REJECTS = 5
 def check(month: Month, inbox: Inbox = None, home: Home = None) -> None:
     """Say how each file of a delivery is read and what the checks would say. Stores nothing."""
     from hearthline.cli.session import has_warehouse
+    from hearthline.commands import check as command
     from hearthline.feeds.survey import ignored
+    from hearthline.lifecycle.inbox import folder_of
     from hearthline.local.postgres import warehouse
     from hearthline.settings import load_settings
-    from hearthline.steps import trial
-    from hearthline.steps.judging import refuse_if_blocked
-    from hearthline.steps.task import folder_of
-    from hearthline.warehouse.connection import connect
+    from hearthline.warehouse.checks import refuse_if_blocked
 
-    day, settings, pg = parse_month(month), load_settings(), None
+    day, settings = parse_month(month), load_settings()
     with ExitStack() as stack:
-        if has_warehouse(settings):
-            settings = stack.enter_context(warehouse(settings))
-            pg = stack.enter_context(connect(settings))
-        if not settings.home.is_dir():
+        if not (has_warehouse(settings) and settings.home.is_dir()):
             elsewhere = Path(stack.enter_context(TemporaryDirectory()))
             settings = settings.model_copy(update={"home": elsewhere})
-        outcomes = trial.check(settings, pg, day, partial(_show, settings, day))
+        settings = stack.enter_context(warehouse(settings))
+        outcomes = command.check(settings, day, partial(_show, settings, day))
     for name in ignored(folder_of(settings, day), settings):
         print(f"{name}: not read")
     failed = [outcome for outcome in outcomes if not outcome.passed]
@@ -56,7 +53,7 @@ def _show(
     rejects: list[tuple[int, str]],
 ) -> None:
     from hearthline.feeds.reader import Reader
-    from hearthline.steps.task import folder_of
+    from hearthline.lifecycle.inbox import folder_of
 
     how = Reader(folder_of(settings, month), extract, month, settings).describe()
     print(f"{facts.name}: {facts.feed}, in the layout {extract.layout}\n  {how}")

@@ -15,11 +15,11 @@ COLUMNS = {
 def compare(month: Month, home: Home = None) -> None:
     """Print the income papers' comparison tables for a published month, and store them."""
     from hearthline.cli.session import existing_warehouse
-    from hearthline.steps import compare as step
+    from hearthline.commands import compare as command
 
     day = parse_month(month)
     with existing_warehouse() as settings:
-        rows = step.compare(settings, day, lambda doing: print(doing, file=sys.stderr))
+        rows = command.compare(settings, day, lambda doing: print(doing, file=sys.stderr))
     for graph in ("inner", "full"):
         print(f"\n{graph.title()} graph")
         print_table(

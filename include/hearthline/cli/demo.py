@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 
 import pandas as pd
+import sqlalchemy as sa
 
 from hearthline.cli.run import run
 from hearthline.cli.session import existing_warehouse
@@ -17,10 +18,10 @@ from hearthline.cli.up import up
 from hearthline.errors import Refusal
 from hearthline.households.scoring import pair_scores
 from hearthline.income.metrics import auc
+from hearthline.lifecycle.overview import month_states
 from hearthline.settings import PREFIX
 from hearthline.simulate import CITIES, write_city
 from hearthline.warehouse.connection import connect
-from hearthline.warehouse.overview import month_states
 
 HOME = Path("demo")
 SCORED = date(2026, 3, 1)
@@ -47,12 +48,12 @@ def demo() -> None:
         (HOME / "hearthline.toml").write_text('pass_through = ["broadband"]\n')
     run("2026-01", f"{SCORED:%Y-%m}")
     with existing_warehouse() as settings, connect(settings) as pg:
-        rows = pg.execute(
+        query = sa.text(
             "SELECT line, household_id, account, p_high, p_lower, income_cut "
             "FROM analytics.household_members JOIN analytics.line_income USING (month, line) "
-            "JOIN analytics.months USING (month) WHERE month = %s ORDER BY household_id, line",
-            [SCORED],
-        ).fetchall()
+            "JOIN analytics.months USING (month) WHERE month = :month ORDER BY household_id, line"
+        )
+        rows = pg.execute(query, {"month": SCORED}).all()
         (state,) = [state for state in month_states(settings) if state.month == SCORED]
     truth = pd.read_csv(HOME / "truth" / f"{SCORED:%Y-%m}.csv", dtype={"line": str})
     lines = pd.DataFrame(rows).merge(truth, on="line")

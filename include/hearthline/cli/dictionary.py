@@ -5,6 +5,8 @@ from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import sqlalchemy as sa
+
 from hearthline.local.postgres import warehouse
 from hearthline.settings import Settings
 from hearthline.warehouse.connection import Postgres, connect
@@ -13,13 +15,15 @@ MARKER = "<!-- `make dictionary` writes the rest of this page. -->\n"
 
 
 def dictionary(pg: Postgres) -> str:
-    columns = pg.execute("""
+    columns = pg.execute(
+        sa.text("""
         SELECT relname, obj_description(c.oid, 'pg_class') AS about, attname,
             format_type(atttypid, NULL) AS type, col_description(c.oid, attnum) AS meaning
         FROM pg_class AS c JOIN pg_attribute ON attrelid = c.oid
         WHERE relnamespace = 'analytics'::regnamespace AND relname NOT LIKE 'current%'
         ORDER BY c.oid, attnum
     """)
+    )
     rows = []
     for (view, about), group in groupby(columns, lambda column: column[:2]):
         rows += ["", f"### {view}", "", about, "", "| column | type | meaning |", "|---|---|---|"]

@@ -13,7 +13,7 @@ def erase(
 ) -> None:
     """Remove a person from everything stored, for good."""
     from hearthline.cli.session import existing_warehouse
-    from hearthline.steps import erase as step
+    from hearthline.privacy import erase as erasure
 
     with existing_warehouse() as settings:
-        print(step.erase(settings, line))
+        print(erasure.erase(settings, line))

@@ -16,7 +16,7 @@ def explain(
 ) -> None:
     """Say why two lines are or aren't one household, or give one line's history and income."""
     from hearthline.cli.session import existing_warehouse
-    from hearthline.steps.explain import explain as sentences
+    from hearthline.commands.explain import explain as sentences
 
     day = parse_month(month) if month else None
     with existing_warehouse() as settings:

@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 import typer
@@ -18,27 +19,31 @@ def sql(
     home: Home = None,
 ) -> None:
     """Print a query's rows. It runs read-only, and finds the analytics tables by their names."""
-    import psycopg
+    import sqlalchemy as sa
+    import sqlparse
 
     from hearthline.cli.session import existing_warehouse
     from hearthline.warehouse.connection import connect
 
     text = sys.stdin.read() if query == "-" else query
     with existing_warehouse() as settings, connect(settings) as pg:
-        pg.execute("SET default_transaction_read_only = on; SET search_path = analytics, public")
-        try:
-            cursor = pg.cursor(row_factory=psycopg.rows.tuple_row).execute(text.encode())
-        except psycopg.Error as error:
-            raise Refusal(f"The query failed: {error}") from None
-        for result in cursor.results():
-            if result.description is None:
+        for statement in sqlparse.split(text, strip_semicolon=True):
+            if not sqlparse.format(statement, strip_comments=True).strip():
                 continue
-            header = [column.name for column in result.description]
-            if as_csv:
-                writer = csv.writer(sys.stdout, lineterminator="\n")
-                writer.writerow(header)
-                writer.writerows(
-                    [as_text(v) if isinstance(v, str) else v for v in row] for row in result
-                )
-            else:
-                print_table(header, result)
+            pg.exec_driver_sql("BEGIN READ ONLY; SET LOCAL search_path = analytics, public")
+            try:
+                result = pg.exec_driver_sql(statement, execution_options={"no_parameters": True})
+            except sa.exc.DBAPIError as error:
+                raise Refusal(f"The query failed: {error.orig}") from None
+            if result.returns_rows:
+                _print_rows(list(result.keys()), result, as_csv)
+            pg.exec_driver_sql("COMMIT")
+
+
+def _print_rows(header: list[str], rows: Iterable[Sequence[object]], as_csv: bool) -> None:
+    if not as_csv:
+        print_table(header, rows)
+        return
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([as_text(v) if isinstance(v, str) else v for v in row] for row in rows)

@@ -7,9 +7,9 @@ from hearthline.cli.tables import print_table, rounded
 def status(home: Home = None) -> None:
     """Show each month's state, headline figures and failed checks."""
     from hearthline.cli.session import has_warehouse
+    from hearthline.lifecycle.overview import month_states
     from hearthline.local.postgres import warehouse
     from hearthline.settings import load_settings
-    from hearthline.warehouse.overview import month_states
 
     settings, states = load_settings(), []
     if has_warehouse(settings):

@@ -7,7 +7,7 @@ from hearthline.months import parse_month
 def withdraw(month: Month, home: Home = None) -> None:
     """Unpublish a wrong month."""
     from hearthline.cli.session import existing_warehouse
-    from hearthline.steps import withdraw as step
+    from hearthline.lifecycle import withdraw as step
 
     day = parse_month(month)
     with existing_warehouse() as settings:

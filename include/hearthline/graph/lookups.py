@@ -1,6 +1,7 @@
 """Finding millions of 64-bit keys among others, and adding up rows by where they were found."""
 
 import numpy as np
+import pyarrow as pa
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
@@ -15,7 +16,7 @@ def positions(keys: ArrayLike, among: ArrayLike) -> Int32s:
 
     This is Arrow's `index_in` on threads, and a few times as fast on each.
     """
-    wanted, known = _words(keys), _words(among)
+    wanted, known = words(keys), words(among)
     found = np.empty(len(wanted), np.int32)
     in_chunks(_find, len(wanted), wanted, known, _slots(known), found, chunk=1 << 20)
     return found
@@ -43,16 +44,9 @@ def totals(group: Int32s, values: Int32s, groups: int) -> Int32s:
     return sums[:groups]
 
 
-@njit(cache=True, nogil=True)
-def joined_masks(group: Int32s, masks: NDArray[np.uint32], shifts: Int32s, groups: int) -> Words:
-    """The union of each group's masks in two words, each mask moved up by its shift."""
-    joined = np.zeros((groups + 1, 2), np.uint64)
-    for row in range(len(group)):
-        mask, word, shift = np.uint64(masks[row]), shifts[row] >> 6, np.uint64(shifts[row] & 63)
-        joined[group[row], word] |= mask << shift
-        if word == 0 and shift > 32:
-            joined[group[row], 1] |= mask >> (np.uint64(64) - shift)
-    return joined[:groups]
+def codes(values: pa.ChunkedArray) -> Int32s:
+    """Number the values in order of first appearance, with -1 for null."""
+    return values.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
 
 
 def frozen(values: NDArray) -> NDArray:
@@ -62,12 +56,12 @@ def frozen(values: NDArray) -> NDArray:
     return view
 
 
-def _words(keys: ArrayLike) -> Words:
+def words(keys: ArrayLike) -> Words:
     return frozen(np.asarray(keys).view(np.uint64))
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _home(key: np.uint64, slots: int) -> int:
+def home_slot(key: np.uint64, slots: int) -> int:
     mixed = (key ^ key >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
     return np.int64(mixed * np.uint64(slots) >> np.uint64(32))  # type: ignore[return-value]
 
@@ -77,7 +71,7 @@ def _slots(known: Words) -> Int32s:
     """An open-addressed table of the keys' positions, a third full."""
     slots = np.full(3 * len(known) + 1, -1, np.int32)
     for position in range(len(known)):
-        slot = _home(known[position], len(slots))
+        slot = home_slot(known[position], len(slots))
         while slots[slot] >= 0:
             slot = slot + 1 if slot + 1 < len(slots) else 0
         slots[slot] = position
@@ -90,7 +84,7 @@ def _find(start: int, stop: int, wanted: Words, known: Words, slots: Int32s, fou
     for first in range(start, stop, 512):
         block = range(first, min(first + 512, stop))
         for row in block:
-            found[row] = slots[_home(wanted[row], len(slots))]
+            found[row] = slots[home_slot(wanted[row], len(slots))]
         if not len(known):
             continue
         hit = np.empty(512, np.bool_)
@@ -98,7 +92,7 @@ def _find(start: int, stop: int, wanted: Words, known: Words, slots: Int32s, fou
             hit[row - first] = known[found[row]] == wanted[row]
         for row in block:
             if found[row] >= 0 and not hit[row - first]:
-                slot = _home(wanted[row], len(slots))
+                slot = home_slot(wanted[row], len(slots))
                 while slots[slot] >= 0 and known[slots[slot]] != wanted[row]:
                     slot = slot + 1 if slot + 1 < len(slots) else 0
                 found[row] = slots[slot]

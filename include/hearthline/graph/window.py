@@ -121,3 +121,4 @@ class Clients:
     node: Int32s  # -1 for a line that is neither a subscriber nor in any pair
     income: NDArray[np.float64]  # the mean over the bank's window
     age: NDArray[np.float32]  # NaN where unknown
+    key: NDArray[np.uint64] | None = None

@@ -34,12 +34,17 @@ class Succession:
     succeeds: Ints  # the ended home whose lineage each group with a new ID takes, or NONE
 
 
+def seniority(activated_on: pa.ChunkedArray) -> Ints:
+    """A rank for each of some lines in byte order. The least in a household is its head's."""
+    days = activated_on.cast(pa.int32()).fill_null(2**31 - 1).to_numpy()
+    return (days.astype(np.int64) << 32) + np.arange(len(days))
+
+
 def follow(current: pa.Table, previous: pa.Table, min_jaccard: float) -> Succession:
     group, groups = _codes(current["household"])
     home, homes = _codes(previous["household_id"])
-    days = current["activated_on"].cast(pa.int32()).fill_null(2**31 - 1).to_numpy()
-    seniority = (days.astype(np.int64) << 32) + np.arange(len(current))  # the eldest is least
-    head = _least(group, seniority, groups) & 0xFFFFFFFF
+    rank = seniority(current["activated_on"])
+    head = _least(group, rank, groups) & 0xFFFFFFFF
 
     number = positions(previous["key"], current["key"])
     reissued = at(current["recycled"].to_numpy(), number, False)
@@ -57,11 +62,11 @@ def follow(current: pa.Table, previous: pa.Table, min_jaccard: float) -> Success
 
     head_row = at(row, old_head, NONE)[source]
     claims = np.flatnonzero((at(group, head_row, NONE) == target) & (shared / union >= min_jaccard))
-    claims = claims[_is_least(target[claims], seniority[head_row[claims]], groups)]
+    claims = claims[_is_least(target[claims], rank[head_row[claims]], groups)]
     keeps = scatter(target[claims], source[claims], groups)
     lives_on = scatter(source[claims], target[claims], homes) != NONE
 
-    eldest = _least(flow, seniority[row[stayed]], len(flows))
+    eldest = _least(flow, rank[row[stayed]], len(flows))
     main_out = _largest(source, shared, eldest, homes)
     main_in = _largest(target, shared, eldest, groups)
     heirs = main_out & main_in & ~lives_on[source] & (keeps[target] == NONE)

@@ -6,9 +6,8 @@ All three arguments named `members`, `subscribers` and `grouping` have a row per
 import numpy as np
 import pyarrow as pa
 
-from hearthline.graph.gather import codes
 from hearthline.graph.groups import pair_keys
-from hearthline.graph.lookups import distinct
+from hearthline.graph.lookups import codes, distinct
 
 
 def member_rows(

@@ -50,7 +50,7 @@ def run_months(settings: Settings, months: list[date], accept: list[str], reason
 
 def _record_cut(settings: Settings, under_way: Path) -> None:
     """Or the month would be shown as running, and later months would wait for it."""
-    from hearthline.steps.outcome import record_failure
+    from hearthline.lifecycle.outcome import record_failure
 
     if under_way.exists():
         month, build, task = json.loads(under_way.read_text())

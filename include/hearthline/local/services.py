@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-import psycopg
+import psycopg2
 
 from hearthline.errors import Refusal
 from hearthline.local import processes
@@ -60,7 +60,7 @@ class Services:
             core__fernet_key=keys["fernet"],
             core__parallelism=3,
             core__simple_auth_manager_passwords_file=folder / "passwords.json",
-            database__sql_alchemy_conn=self.metadata.replace("://", "+psycopg://", 1),
+            database__sql_alchemy_conn=self.metadata.replace("://", "+psycopg2://", 1),
             logging__base_log_folder=self.logs / "tasks",
             logging__dag_processor_child_process_log_directory=self.logs / "parsing",
             scheduler__task_instance_heartbeat_timeout=120,
@@ -125,8 +125,8 @@ class Services:
                 return False
 
     def _can_schedule(self) -> bool:
-        with psycopg.connect(self.metadata) as connection:
-            found = connection.execute(
+        with closing(psycopg2.connect(self.metadata)) as connection, connection.cursor() as found:
+            found.execute(
                 """SELECT count(*) = %(dags)s AND EXISTS (
                        SELECT FROM job WHERE job_type = 'SchedulerJob' AND start_date > %(since)s)
                    FROM dag WHERE last_parsed_time > %(since)s""",
@@ -154,11 +154,10 @@ def _refuse_busy_port(port: int) -> None:
 
 
 def _metadata_database(server: str) -> str:
-    with (
-        psycopg.connect(server, autocommit=True) as connection,
-        suppress(psycopg.errors.DuplicateDatabase),
-    ):
-        connection.execute("CREATE DATABASE airflow")
+    with closing(psycopg2.connect(server)) as connection:
+        connection.autocommit = True
+        with suppress(psycopg2.errors.DuplicateDatabase):
+            connection.cursor().execute("CREATE DATABASE airflow")
     return server.replace("/hearthline?", "/airflow?")
 
 

@@ -4,15 +4,20 @@ from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
-from psycopg.rows import class_row
+import sqlalchemy as sa
 
 from hearthline.errors import NothingToDo, Refusal
-from hearthline.warehouse.connection import Postgres, as_json
+from hearthline.warehouse.connection import Postgres
+from hearthline.warehouse.tables import months
+from hearthline.warehouse.tables.partitioned import Owner
+
+c = months.builds.c
+IS_PUBLISHED = c.state == "published"
 
 
 @dataclass(frozen=True)
 class Build:
-    """A row of `hearthline.builds`, where the columns are described."""
+    """A row of `tables.months.builds`, where the columns are described."""
 
     id: int
     month: date
@@ -22,25 +27,27 @@ class Build:
     resumed: bool
     delivery_id: int
     inbox_seen: str | None
-    recipe: str | None
+    input_digest: str | None
     previous_id: int | None
     replaces_id: int | None
-    deliveries: dict[str, int]
     settings: dict[str, Any]
     figures: dict[str, Any]
     revision: int
 
+    @property
+    def owner(self) -> Owner:
+        """For its tables that have no shards."""
+        return Owner(self.id, self.month)
 
-def where(pg: Postgres, condition: str, *values: object) -> list[Build]:
-    """The builds that meet a condition, by month and then oldest first."""
-    columns = ", ".join(field.name for field in fields(Build))
-    cursor = pg.cursor(row_factory=class_row(Build))
-    query = f"SELECT {columns} FROM hearthline.builds WHERE {condition} ORDER BY month, id"
-    return cursor.execute(query, values).fetchall()
+
+def where(pg: Postgres, *conditions: sa.ColumnElement[bool]) -> list[Build]:
+    """The builds that meet the conditions, by month and then oldest first."""
+    query = sa.select(*(c[field.name] for field in fields(Build))).where(*conditions)
+    return [Build(*row) for row in pg.execute(query.order_by(c.month, c.id))]
 
 
 def get(pg: Postgres, build: int) -> Build:
-    found = where(pg, "id = %s AND state <> 'superseded'", build)
+    found = where(pg, c.id == build, c.state != "superseded")
     if not found:
         raise NothingToDo("A later run of this month has taken this one's place.")
     return found[0]
@@ -48,7 +55,7 @@ def get(pg: Postgres, build: int) -> Build:
 
 def published(pg: Postgres, month: date | None = None) -> Build:
     """The build that analysts see for the month, or for the newest month."""
-    found = where(pg, "state = 'published' AND month = coalesce(%s, month)", month)
+    found = where(pg, IS_PUBLISHED, c.month == month if month else sa.true())
     if not found:
         subject = f"{month:%Y-%m} is not" if month else "No month is"
         raise Refusal(f"{subject} published. `hearthline status` shows what is.")
@@ -57,25 +64,24 @@ def published(pg: Postgres, month: date | None = None) -> Build:
 
 def published_before(pg: Postgres, month: date) -> list[Build]:
     """The builds that analysts see for the earlier months, oldest first."""
-    return where(pg, "state = 'published' AND month < %s", month)
+    return where(pg, IS_PUBLISHED, c.month < month)
 
 
-def start(pg: Postgres, month: date, request: int | None = None) -> int:
-    return pg.execute(
-        "INSERT INTO hearthline.builds (month, request) "
-        "VALUES (%s, coalesce(%s, nextval('hearthline.ids'))) RETURNING id",
-        [month, request],
-    ).fetchall()[0][0]
+def start(pg: Postgres, month: date, request: int | None = None, run_id: str | None = None) -> int:
+    values = {"month": month, "run_id": run_id} | ({"request": request} if request else {})
+    return pg.execute(months.builds.insert().values(values).returning(c.id)).scalar_one()
 
 
 def update(pg: Postgres, build: int, **values: Any) -> None:
-    assignments = ", ".join(f"{column} = %s" for column in values)
-    bound = [as_json(value) if isinstance(value, dict) else value for value in values.values()]
-    pg.execute(f"UPDATE hearthline.builds SET {assignments} WHERE id = %s", [*bound, build])
+    pg.execute(months.builds.update().where(c.id == build).values(values))
 
 
-def add_figures(pg: Postgres, build: int, **figures: Any) -> None:
-    pg.execute(
-        "UPDATE hearthline.builds SET figures = figures || %s WHERE id = %s",
-        [as_json(figures), build],
-    )
+def record_inputs(pg: Postgres, build: int, deliveries: list[int]) -> None:
+    pg.execute(months.build_inputs.delete().filter_by(build_id=build))
+    rows = [{"build_id": build, "delivery_id": delivery} for delivery in deliveries]
+    pg.execute(months.build_inputs.insert(), rows)
+
+
+def inputs(build: int) -> sa.Select:
+    """The IDs of the deliveries that the build reads."""
+    return sa.select(months.build_inputs.c.delivery_id).filter_by(build_id=build)

@@ -1,22 +1,20 @@
-"""Connections to the warehouse, and the locks that order its users."""
+"""Connections to the warehouse, their transactions, and the locks that order its users."""
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from functools import cache
 
-import psycopg
-from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import namedtuple_row
-from psycopg.types.json import Jsonb
+import psycopg2
+import sqlalchemy as sa
+from psycopg2.extensions import TRANSACTION_STATUS_IDLE, parse_dsn
 
 from hearthline.errors import Refusal, Unreachable
 from hearthline.settings import Settings
-from hearthline.warehouse.migrations import migrate
 
-Postgres = psycopg.Connection[Any]
-OLDEST_SERVER = 150000
+Postgres = sa.Connection
+OLDEST_SERVER = 15
+LOCK_NOT_AVAILABLE = "55P03"
 
 
 def libpq_url(settings: Settings) -> str:
@@ -24,8 +22,8 @@ def libpq_url(settings: Settings) -> str:
     assert settings.database_url, "hearthline.local.postgres.warehouse fills it in"
     url = re.sub(r"^postgresql\+\w+:", "postgresql:", settings.database_url.get_secret_value())
     try:
-        parts = conninfo_to_dict(url)
-    except psycopg.ProgrammingError:
+        parts = parse_dsn(url)
+    except psycopg2.ProgrammingError:
         parts = {}
     after_password = f"{parts.get('host')}{parts.get('port')}{parts.get('dbname')}"
     if not parts or "@" in after_password:
@@ -36,41 +34,101 @@ def libpq_url(settings: Settings) -> str:
     return url
 
 
+@cache
+def engine(url: str) -> sa.Engine:
+    """Each statement commits by itself, unless it is inside `transaction`. Nothing is pooled."""
+    return sa.create_engine(
+        "postgresql+psycopg2://",
+        creator=lambda: psycopg2.connect(
+            url, connect_timeout=10, fallback_application_name="hearthline", client_encoding="utf8"
+        ),
+        poolclass=sa.NullPool,
+        isolation_level="AUTOCOMMIT",
+        hide_parameters=True,
+    )
+
+
 @contextmanager
 def connect(settings: Settings) -> Iterator[Postgres]:
-    """A connection in autocommit mode, to a warehouse whose schema is up to date."""
-    url = libpq_url(settings)
+    """A connection to a warehouse whose schema is up to date."""
+    from hearthline.warehouse.migrations import migrate  # which uses this module's locks
+
     try:
-        pg = psycopg.connect(
-            url, autocommit=True, row_factory=namedtuple_row, connect_timeout=10,
-            fallback_application_name="hearthline", client_encoding="utf8",
-        )  # fmt: skip
-    except psycopg.OperationalError as error:
+        pg = engine(libpq_url(settings)).connect()
+    except sa.exc.OperationalError as error:
         raise Unreachable(
-            f"Cannot reach the database: {str(error).splitlines()[0]}. "
+            f"Cannot reach the database: {str(error.orig).splitlines()[0]}. "
             "Check HEARTHLINE_DATABASE_URL, and that the server is running."
         ) from None
     with pg:
-        if pg.info.server_version < OLDEST_SERVER:
+        if (pg.dialect.server_version_info or ()) < (OLDEST_SERVER,):
             raise Refusal("HEARTHLINE_DATABASE_URL names a Postgres older than 15. Upgrade it.")
-        migrate(pg, url)
+        migrate(pg)
         yield pg
 
 
 @contextmanager
-def in_turn(pg: Postgres) -> Iterator[None]:
-    """A short transaction that sees and changes the months' states with no one else doing so."""
-    with pg.transaction():
-        pg.execute("SELECT pg_advisory_xact_lock(hashtext('hearthline'), hashtext('months'))")
+def transaction(pg: Postgres) -> Iterator[None]:
+    """All or nothing. Inside another transaction it is a savepoint."""
+    nested = pg.connection.get_transaction_status() != TRANSACTION_STATUS_IDLE
+    pg.exec_driver_sql("SAVEPOINT step" if nested else "BEGIN")
+    try:
+        yield
+    except BaseException:
+        with suppress(sa.exc.SQLAlchemyError):  # the connection may be what failed
+            pg.exec_driver_sql("ROLLBACK TO step; RELEASE step" if nested else "ROLLBACK")
+        raise
+    pg.exec_driver_sql("RELEASE step" if nested else "COMMIT")
+
+
+def unless_in_use(pg: Postgres, *statements: sa.Executable) -> bool:
+    """Run statements that need tables to themselves. False, with nothing done, if any is in use.
+
+    Postgres queues new readers behind anyone who waits for a table, so this waits only a moment.
+    """
+    try:
+        with transaction(pg):
+            pg.exec_driver_sql("SET LOCAL lock_timeout = '200ms'")
+            for statement in statements:
+                pg.execute(statement)
+            pg.exec_driver_sql("SET LOCAL lock_timeout TO DEFAULT")
+    except sa.exc.OperationalError as error:
+        if sqlstate(error) != LOCK_NOT_AVAILABLE:
+            raise
+        return False
+    return True
+
+
+def sqlstate(error: BaseException) -> str | None:
+    """Postgres's code for an error, whichever driver raised it."""
+    cause = getattr(error, "orig", error)
+    return getattr(cause, "pgcode", None) or getattr(cause, "sqlstate", None)
+
+
+def advisory_lock(pg: Postgres, name: str, shared: bool = False) -> None:
+    """Wait for a lock, and keep it until the connection ends."""
+    _lock(pg, "pg_advisory_lock_shared" if shared else "pg_advisory_lock", name)
+
+
+@contextmanager
+def locked_transaction(pg: Postgres, name: str) -> Iterator[None]:
+    with transaction(pg):
+        _lock(pg, "pg_advisory_xact_lock", name)
         yield
 
 
-def hold(pg: Postgres, name: str, shared: bool = False) -> None:
-    """Wait for a lock, and keep it until the connection ends."""
-    lock = "pg_advisory_lock_shared" if shared else "pg_advisory_lock"
-    pg.execute(f"SELECT {lock}(hashtext('hearthline'), hashtext(%s))", [name])
+def is_locked(pg: Postgres, name: str) -> bool:
+    """Whether someone else holds the lock. If not, this transaction does from now on."""
+    return not _lock(pg, "pg_try_advisory_xact_lock", name)
 
 
-def as_json(value: Any) -> Jsonb:
-    """A `jsonb` parameter. JSON has no NaN, so a figure that is undefined becomes null."""
-    return Jsonb(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None))
+@contextmanager
+def month_order_lock(pg: Postgres) -> Iterator[None]:
+    """A short transaction that sees and changes the months' states with no one else doing so."""
+    with locked_transaction(pg, "months"):
+        yield
+
+
+def _lock(pg: Postgres, function: str, name: str) -> object:
+    keys = sa.func.hashtext("hearthline"), sa.func.hashtext(name)
+    return pg.scalar(sa.select(getattr(sa.func, function)(*keys)))

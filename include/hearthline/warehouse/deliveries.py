@@ -1,19 +1,29 @@
 """Deliveries: each one reading of a month's folder, with what became of every file's rows."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from psycopg.rows import class_row
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
 
+from hearthline.errors import Refusal
 from hearthline.findings import FileFacts
-from hearthline.warehouse.connection import Postgres, as_json
+from hearthline.warehouse.connection import Postgres, transaction
+from hearthline.warehouse.tables import months
+from hearthline.warehouse.tables.months import file_faults, finished_tasks, rejects
+from hearthline.warehouse.tables.partitioned import Owner
+
+c = months.deliveries.c
+_files = months.files.c
+ARE_PUBLISHED = c.id.in_(sa.select(months.builds.c.delivery_id).filter_by(state="published"))
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """A row of `hearthline.deliveries`, where the columns are described."""
+    """A row of `tables.months.deliveries`, where the columns are described."""
 
     id: int
     month: date
@@ -23,15 +33,18 @@ class Delivery:
     loaded: bool
     expired: bool
 
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.id, self.month, self.shards)
 
-def where(pg: Postgres, condition: str, *values: object) -> list[Delivery]:
-    cursor = pg.cursor(row_factory=class_row(Delivery))
-    query = f"SELECT * FROM hearthline.deliveries WHERE {condition} ORDER BY month, id"
-    return cursor.execute(query, values).fetchall()
+
+def where(pg: Postgres, *conditions: sa.ColumnElement[bool]) -> list[Delivery]:
+    query = months.deliveries.select().where(*conditions).order_by(c.month, c.id)
+    return [Delivery(**row) for row in pg.execute(query).mappings()]
 
 
 def get(pg: Postgres, delivery: int) -> Delivery:
-    return where(pg, "id = %s", delivery)[0]
+    return where(pg, c.id == delivery)[0]
 
 
 def register(
@@ -43,105 +56,109 @@ def register(
     extracts: list[tuple[int, dict[str, Any]]],
 ) -> int:
     """Record a new delivery and its files, each given with the batch that is to load it."""
-    (delivery,) = pg.execute(
-        "INSERT INTO hearthline.deliveries (month, fingerprint, shards, key_check) "
-        "VALUES (%s, %s, %s, %s) RETURNING id",
-        [month, fingerprint, shards, key_check],
-    ).fetchall()[0]
-    pg.cursor().executemany(
-        "INSERT INTO hearthline.files "
-        "(delivery_id, number, batch, name, feed, checksum, size, extract) "
-        "VALUES (%s, %s, %s, %s, %s, %s, %s, %s)",
+    new = months.deliveries.insert().values(
+        month=month, fingerprint=fingerprint, shards=shards, key_check=key_check
+    )
+    delivery = pg.execute(new.returning(c.id)).scalar_one()
+    pg.execute(
+        months.files.insert(),
         [
-            (delivery, number, batch, e["name"], e["feed"], e["checksum"], e["size"], as_json(e))
-            for number, (batch, e) in enumerate(extracts)
+            {"delivery_id": delivery, "number": number, "batch": batch}
+            | {name: value for name, value in extract.items() if name != "faults"}
+            for number, (batch, extract) in enumerate(extracts)
         ],
     )
+    for number, (_, extract) in enumerate(extracts):
+        _add_faults(pg, delivery, number, extract["faults"])
     return delivery
 
 
 def batches(pg: Postgres, delivery: int) -> list[int]:
-    query = "SELECT DISTINCT batch FROM hearthline.files WHERE delivery_id = %s ORDER BY batch"
-    return [batch for (batch,) in pg.execute(query, [delivery])]
+    query = sa.select(_files.batch).filter_by(delivery_id=delivery).distinct()
+    return list(pg.scalars(query.order_by(_files.batch)))
 
 
-def extracts(pg: Postgres, delivery: int, batch: int) -> dict[int, dict[str, Any]]:
-    """The batch's files, by number."""
-    rows = pg.execute(
-        "SELECT number, extract FROM hearthline.files WHERE delivery_id = %s AND batch = %s "
-        "ORDER BY number",
-        [delivery, batch],
-    )
-    return dict(rows.fetchall())
-
-
-def record_file(
-    pg: Postgres, delivery: int, number: int, facts: FileFacts, rejects: list[tuple[int, str]]
-) -> None:
-    with pg.transaction():
-        pg.execute(
-            "UPDATE hearthline.files "
-            "SET rows_read = %s, rejected = %s, filtered = %s, opted_out = %s, faults = %s "
-            "WHERE delivery_id = %s AND number = %s",
-            [
-                facts.rows_read, facts.rejected, facts.filtered, facts.opted_out,
-                as_json(facts.faults), delivery, number,
-            ],
-        )  # fmt: skip
-        pg.execute(
-            "DELETE FROM hearthline.rejects WHERE delivery_id = %s AND file = %s",
-            [delivery, number],
-        )
-        pg.cursor().executemany(
-            "INSERT INTO hearthline.rejects VALUES (%s, %s, %s, %s)",
-            [(delivery, number, *reject) for reject in rejects],
-        )
-
-
-def rows_read(pg: Postgres, delivery: int, feed: str) -> int:
-    query = "SELECT sum(rows_read) FROM hearthline.files WHERE delivery_id = %s AND feed = %s"
-    return int(pg.execute(query, [delivery, feed]).fetchall()[0][0])
-
-
-def finish(pg: Postgres, delivery: int, repeats: Mapping[int, int], faults: dict[str, str]) -> None:
-    """Mark the delivery loaded. `faults` are the whole folder's, and bar it from being reused."""
-    with pg.transaction():
-        pg.cursor().executemany(
-            "UPDATE hearthline.files SET repeated = %s WHERE delivery_id = %s AND number = %s",
-            [(rows, delivery, number) for number, rows in repeats.items()],
-        )
-        pg.execute(
-            "UPDATE hearthline.files SET faults = %s || faults "
-            "WHERE delivery_id = %s AND number = 0",
-            [as_json(faults), delivery],
-        )
-        pg.execute(
-            "UPDATE hearthline.deliveries "
-            "SET loaded = true, fingerprint = CASE WHEN NOT %s THEN fingerprint END WHERE id = %s",
-            [bool(faults), delivery],
-        )
+def file_rows(pg: Postgres, delivery: int, **values: int) -> dict[int, dict[str, Any]]:
+    """The delivery's files by number, each with its `faults`."""
+    faults: dict[int, dict[str, str]] = defaultdict(dict)
+    for fault in pg.execute(file_faults.select().filter_by(delivery_id=delivery)):
+        faults[fault.file][fault.check_name] = fault.observed
+    query = months.files.select().filter_by(delivery_id=delivery, **values).order_by(_files.number)
+    return {row.number: {**row._mapping, "faults": faults[row.number]} for row in pg.execute(query)}
 
 
 def files(pg: Postgres, delivery: int) -> list[FileFacts]:
-    rows = pg.execute(
-        """SELECT *, coalesce((
-            SELECT jsonb_object_agg(reason, rows) FROM (
-                SELECT reason, count(*) AS rows FROM hearthline.rejects AS r
-                WHERE r.delivery_id = f.delivery_id AND r.file = f.number GROUP BY reason
-            ) AS reasons
-        ), '{}') AS reject_reasons
-        FROM hearthline.files AS f WHERE delivery_id = %s ORDER BY number""",
-        [delivery],
-    )
-    return [FileFacts(**{f: getattr(row, f) for f in FileFacts.model_fields}) for row in rows]
+    reasons: dict[int, dict[str, int]] = defaultdict(dict)
+    counted = sa.select(rejects.c.file, rejects.c.reason, sa.func.count())
+    counted = counted.filter_by(delivery_id=delivery).group_by(rejects.c.file, rejects.c.reason)
+    for file, reason, rows in pg.execute(counted.order_by(rejects.c.reason)):
+        reasons[file][reason] = rows
+    return [
+        FileFacts(**row, reject_reasons=reasons[number])
+        for number, row in file_rows(pg, delivery).items()
+    ]
 
 
-def newest_with_bank(pg: Postgres, before: date) -> int | None:
+def record_file(
+    pg: Postgres, delivery: int, number: int, facts: FileFacts, rejected: list[tuple[int, str]]
+) -> None:
+    counts = facts.model_dump(include={"rows_read", "rejected", "filtered", "opted_out"})
+    file = {"delivery_id": delivery, "file": number}
+    with transaction(pg):
+        _update_file(pg, delivery, number, **counts)
+        for table in (rejects, file_faults):
+            pg.execute(table.delete().filter_by(**file))
+        _add_faults(pg, delivery, number, facts.faults)
+        if rejected:
+            rows = [file | {"line_number": line, "reason": reason} for line, reason in rejected]
+            pg.execute(rejects.insert(), rows)
+
+
+def rows_read(pg: Postgres, delivery: int, feed: str) -> int:
+    query = sa.select(sa.func.sum(_files.rows_read)).filter_by(delivery_id=delivery, feed=feed)
+    return int(pg.scalar(query) or 0)
+
+
+def finishing(delivery: int, task: str, part: int) -> sa.Insert:
+    """The statement that marks a task as done, to commit together with the task's rows."""
+    return finished_tasks.insert().values(delivery_id=delivery, task=task, part=part)
+
+
+def finished_parts(pg: Postgres, delivery: int, task: str) -> set[int]:
+    query = sa.select(finished_tasks.c.part).filter_by(delivery_id=delivery, task=task)
+    return set(pg.scalars(query))
+
+
+def require_finished(pg: Postgres, delivery: int, task: str, parts: Iterable[int]) -> None:
+    if not finished_parts(pg, delivery, task).issuperset(parts):
+        raise Refusal(
+            f"A `{task}` task has not finished. If it was marked as a success, clear it. "
+            "Otherwise run the month again."
+        )
+
+
+def close(pg: Postgres, delivery: int, repeats: Mapping[int, int], faults: dict[str, str]) -> None:
+    """Mark the delivery loaded. `faults` are the whole folder's, and bar it from being reused."""
+    with transaction(pg):
+        for number, rows in repeats.items():
+            _update_file(pg, delivery, number, repeated=rows)
+        _add_faults(pg, delivery, 0, faults)
+        values = {"loaded": True} | ({"fingerprint": None} if faults else {})
+        pg.execute(months.deliveries.update().filter_by(id=delivery).values(values))
+
+
+def newest_with_bank(pg: Postgres, before: date) -> Delivery | None:
     """Of the published months before this one, the latest delivery that has bank rows."""
-    row = pg.execute(
-        "SELECT delivery_id FROM hearthline.builds JOIN hearthline.files USING (delivery_id) "
-        "WHERE state = 'published' AND month < %s AND feed = 'bank' AND stored > 0 "
-        "ORDER BY month DESC LIMIT 1",
-        [before],
-    ).fetchone()
-    return row.delivery_id if row else None
+    banked = sa.select(_files.delivery_id).where(_files.feed == "bank", _files.stored > 0)
+    found = where(pg, ARE_PUBLISHED, c.month < before, c.id.in_(banked))
+    return found[-1] if found else None
+
+
+def _update_file(pg: Postgres, delivery: int, number: int, **values: int) -> None:
+    pg.execute(months.files.update().filter_by(delivery_id=delivery, number=number).values(values))
+
+
+def _add_faults(pg: Postgres, delivery: int, number: int, faults: dict[str, str]) -> None:
+    for name, observed in faults.items():
+        row = {"delivery_id": delivery, "file": number, "check_name": name, "observed": observed}
+        pg.execute(insert(file_faults).values(row).on_conflict_do_nothing())

@@ -1,45 +1,54 @@
-"""The lines that are left out of everything computed: those opted out, and those erased."""
+"""The lines that are left out of everything computed: those opted out, and those erased.
 
-from collections.abc import Iterable
+Keys are signed here, as they are in every table.
+"""
+
 from datetime import date
 
-from hearthline.warehouse.connection import Postgres
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import aggregate_order_by, insert
 
-_KEYS = (
-    "SELECT key FROM hearthline.opt_outs WHERE NOT lifted UNION SELECT key FROM hearthline.erased"
-)
+from hearthline.warehouse.connection import Postgres
+from hearthline.warehouse.tables import months
+from hearthline.warehouse.tables.months import opt_outs
+
+_ERASED = sa.select(months.erased.c.key)
+_KEYS = sa.select(opt_outs.c.key).where(~opt_outs.c.lifted).union(_ERASED)
 
 
 def keys(pg: Postgres) -> list[int]:
-    return [key % 2**64 for (key,) in pg.execute(_KEYS, binary=True)]
-
-
-def erased(pg: Postgres) -> set[int]:
-    return {key % 2**64 for (key,) in pg.execute("SELECT key FROM hearthline.erased")}
+    return list(pg.scalars(_KEYS))
 
 
 def digest(pg: Postgres) -> str:
-    return pg.execute(
-        f"SELECT md5(coalesce(string_agg(key::text, ' ' ORDER BY key), '')) FROM ({_KEYS}) AS keys"
-    ).fetchall()[0][0]
+    key = _KEYS.subquery().c.key
+    listed = sa.func.string_agg(key.cast(sa.Text), aggregate_order_by(sa.literal(" "), key))
+    return pg.execute(sa.select(sa.func.md5(sa.func.coalesce(listed, "")))).scalar_one()
 
 
 def record_opt_outs(pg: Postgres, month: date, wishes: dict[int, bool]) -> None:
     """Note for each key whether its opt-out is lifted. A later month's word stands."""
+    listed = (
+        sa.func.unnest(
+            sa.cast(list(wishes), sa.ARRAY(sa.BigInteger)),
+            sa.cast(list(wishes.values()), sa.ARRAY(sa.Boolean)),
+        )
+        .table_valued("key", "lifted")
+        .render_derived()
+    )
+    rows = sa.select(listed.c.key, sa.literal(month), listed.c.lifted)
+    new = insert(opt_outs).from_select(
+        opt_outs.c.keys(), rows.where(listed.c.key.not_in(_ERASED)).order_by(listed.c.key)
+    )
     pg.execute(
-        """INSERT INTO hearthline.opt_outs
-        SELECT key, %s, lifted FROM unnest(%b::bigint[], %b::boolean[]) AS wishes (key, lifted)
-        WHERE key NOT IN (SELECT key FROM hearthline.erased) ORDER BY key
-        ON CONFLICT (key) DO UPDATE SET month = excluded.month, lifted = excluded.lifted
-        WHERE excluded.month >= opt_outs.month""",
-        [month, _signed(wishes), list(wishes.values())],
+        new.on_conflict_do_update(
+            index_elements=opt_outs.primary_key,
+            set_={"month": new.excluded.month, "lifted": new.excluded.lifted},
+            where=new.excluded.month >= opt_outs.c.month,
+        )
     )
 
 
 def record_erasure(pg: Postgres, key: int) -> None:
-    pg.execute("INSERT INTO hearthline.erased VALUES (%s) ON CONFLICT DO NOTHING", _signed([key]))
-    pg.execute("DELETE FROM hearthline.opt_outs WHERE key = %s", _signed([key]))
-
-
-def _signed(unsigned: Iterable[int]) -> list[int]:
-    return [(key + 2**63) % 2**64 - 2**63 for key in unsigned]
+    pg.execute(insert(months.erased).values(key=key).on_conflict_do_nothing())
+    pg.execute(opt_outs.delete().filter_by(key=key))

@@ -1,16 +1,21 @@
-"""Versioned migrations, which apply themselves on the first connection that finds them due."""
+"""Versioned migrations, which apply themselves on the first connection that finds them due.
+
+All that are due run in one transaction, so one that is killed leaves the warehouse as it was.
+"""
 
 from importlib.resources import files
-from typing import Any
 
-import psycopg
+import sqlalchemy as sa
 
 from hearthline.errors import Refusal
+from hearthline.warehouse.connection import Postgres, locked_transaction, sqlstate
 
 FOLDER = files("hearthline_sql") / "migrations"
+INSUFFICIENT_PRIVILEGE = "42501"
+_VERSION = sa.table("alembic_version", sa.column("version_num"), schema="hearthline")
 
 
-def migrate(pg: psycopg.Connection[Any], url: str) -> None:
+def migrate(pg: Postgres) -> None:
     known = sorted(s.name[:4] for s in (FOLDER / "versions").iterdir() if s.name.endswith(".py"))
     try:
         found = _version(pg)
@@ -18,47 +23,45 @@ def migrate(pg: psycopg.Connection[Any], url: str) -> None:
             return
         if found and found not in known:
             raise Refusal("A later hearthline has migrated this warehouse. Upgrade hearthline.")
-        _upgrade(url)
+        _upgrade(pg)
         grant_roles(pg)
-    except psycopg.errors.InsufficientPrivilege as error:
+    except sa.exc.ProgrammingError as error:
+        if sqlstate(error) != INSUFFICIENT_PRIVILEGE:
+            raise
         raise Refusal(
-            f"The database's user lacks a right: {error.diag.message_primary}. "
+            f"The database's user lacks a right: {str(error.orig).splitlines()[0]}. "
             "Make it the owner of the database, or grant it CREATE there."
         ) from None
 
 
-def grant_roles(pg: psycopg.Connection[Any]) -> None:
-    with pg.transaction():
-        pg.execute("SELECT pg_advisory_xact_lock(hashtext('hearthline'), hashtext('schema'))")
-        pg.execute((files("hearthline_sql") / "roles.sql").read_bytes())
+def grant_roles(pg: Postgres) -> None:
+    with locked_transaction(pg, "schema"):
+        _run(pg, (files("hearthline_sql") / "roles.sql").read_text(encoding="utf-8"))
 
 
 def run_script(name: str) -> None:
     """For a migration: run one of the folder's SQL files."""
     from alembic import op
 
-    op.get_bind().connection.cursor().execute((FOLDER / name).read_text(encoding="utf-8"))
+    _run(op.get_bind(), (FOLDER / name).read_text(encoding="utf-8"))
 
 
-def _version(pg: psycopg.Connection[Any]) -> str | None:
-    if pg.execute("SELECT to_regclass('hearthline.alembic_version')").fetchall()[0][0] is None:
+def _run(pg: Postgres, script: str) -> None:
+    pg.exec_driver_sql(script, execution_options={"no_parameters": True})
+
+
+def _version(pg: Postgres) -> str | None:
+    if pg.scalar(sa.select(sa.func.to_regclass("hearthline.alembic_version"))) is None:
         return None
-    return pg.execute("SELECT version_num FROM hearthline.alembic_version").fetchall()[0][0]
+    return pg.scalar(_VERSION.select())
 
 
-def _upgrade(url: str) -> None:
+def _upgrade(pg: Postgres) -> None:
     # Imported here because nearly every connection finds nothing to do.
     from alembic import command, config
-    from sqlalchemy import NullPool, create_engine
 
-    engine = create_engine(
-        "postgresql+psycopg://", creator=lambda: psycopg.connect(url), poolclass=NullPool
-    )
-    with engine.begin() as connection:
-        connection.connection.cursor().execute(
-            "SELECT pg_advisory_xact_lock(hashtext('hearthline'), hashtext('schema'));"
-            "CREATE SCHEMA IF NOT EXISTS hearthline"
-        )
-        setup = config.Config(attributes={"connection": connection})
+    with locked_transaction(pg, "schema"):
+        pg.execute(sa.schema.CreateSchema("hearthline", if_not_exists=True))
+        setup = config.Config(attributes={"connection": pg})
         setup.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
         command.upgrade(setup, "head")

@@ -1,0 +1,104 @@
+"""Say in words why two lines are or aren't one household, or what is known of one line."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import sqlalchemy as sa
+
+from hearthline.commands.published_graph import published_graph
+from hearthline.errors import Refusal
+from hearthline.graph.lookups import positions
+from hearthline.households.explain import explain_pair
+from hearthline.income.explain import explain_income
+from hearthline.privacy.lookup import identify
+from hearthline.settings import Settings
+from hearthline.summaries.staging import signed
+from hearthline.warehouse import builds
+from hearthline.warehouse.builds import Build
+from hearthline.warehouse.connection import Postgres, connect
+from hearthline.warehouse.tables import graph, results
+
+_HISTORY = sa.text("""
+    SELECT month, household_id, size, is_head, confidence, ARRAY(
+        SELECT DISTINCT CASE
+            WHEN e.line = m.line THEN 'this line'
+            WHEN e.line IS NULL THEN 'the household'
+            ELSE 'another line'
+        END || ': ' || replace(event || coalesce(' (' || reason || ')', ''), '_', ' ')
+        FROM analytics.household_events AS e
+        WHERE (e.month, e.household_id) = (m.month, m.household_id) ORDER BY 1
+    ) AS events
+    FROM analytics.household_members AS m JOIN analytics.households USING (month, household_id)
+    WHERE line = ANY(:spellings) AND month <= :month ORDER BY month
+""")
+
+
+def explain(settings: Settings, typed: list[str], month: date | None) -> list[str]:
+    with connect(settings) as pg:
+        newest = builds.published(pg, month).month
+        lines = dict(identify(pg, settings, text) for text in typed)
+        if len(lines) < len(typed):
+            raise Refusal("Those are the same line. Give one line, or two different ones.")
+        histories = [
+            pg.execute(_HISTORY, {"spellings": line, "month": newest}).all()
+            for line in lines.values()
+        ]
+        for which, history in zip(("first", "second"), histories, strict=False):
+            if not history:
+                subject = f"The {which} line" if len(typed) > 1 else "That line"
+                raise Refusal(f"{subject} is in no published month. Check how it is written.")
+        common = set.intersection(*({row.month for row in history} for history in histories))
+        if not common:
+            raise Refusal("Those lines were never subscribers in the same month.")
+        build = builds.published(pg, max(common))
+        if len(lines) == 1:
+            return [*_history(histories[0]), "", *_income(pg, build, *lines.popitem())]
+        return [*_together(histories, build), "", *_pair(settings, pg, build, list(lines))]
+
+
+def _history(history: Sequence[Any]) -> list[str]:
+    sentences = ["Its household, month by month:"]
+    for row in history:
+        role = (
+            "alone" if row.size == 1 else f"{'head' if row.is_head else 'one'} of {row.size} lines"
+        )
+        sentences.append(
+            f"  {row.month:%Y-%m}  {row.household_id}  {role}, {row.confidence:.0%} sure"
+            + "".join(f"; {event}" for event in row.events)
+        )
+    return sentences
+
+
+def _income(pg: Postgres, build: Build, key: int, line: list[str]) -> list[str]:
+    incomes = results.line_income.partition(build.owner)
+    row = pg.execute(incomes.select().where(incomes.c.line.in_(line))).mappings().one()
+    evidence = _row(pg, graph.income_evidence.partition(build.owner).select().filter_by(key=key))
+    sentences = explain_income(dict(row), evidence)
+    return [f"Its income in {build.month:%Y-%m}:", *(f"  {sentence}" for sentence in sentences)]
+
+
+def _together(histories: Sequence[Sequence[Any]], build: Build) -> list[str]:
+    first, second = ({row.month: row.household_id for row in history} for history in histories)
+    shared = [month for month in first if first[month] == second.get(month)]
+    verdict = "one household" if build.month in shared else "in different households"
+    sentences = [f"In {build.month:%Y-%m} these two lines are {verdict}."]
+    if earlier := [f"{month:%Y-%m}" for month in shared if month != build.month]:
+        sentences.append(f"They were one household in {', '.join(earlier)}.")
+    return sentences
+
+
+def _pair(settings: Settings, pg: Postgres, build: Build, keys: list[int]) -> list[str]:
+    links = graph.links.partition(build.owner)
+    link = _row(pg, links.select().where(links.c.key_a.in_(keys), links.c.key_b.in_(keys)))
+    with published_graph(settings, pg, build, keys) as (_, _, stored):
+        window = stored.window
+    a, b = sorted(positions(signed(keys), window.lines.key).tolist())
+    households = type(settings.households).model_validate(build.settings["households"])
+    return explain_pair(window, a, b, link, households)
+
+
+def _row(pg: Postgres, query: sa.Select) -> dict[str, Any]:
+    """The first row's columns that are not NULL."""
+    row = dict(pg.execute(query).mappings().first() or ())
+    return {name: value for name, value in row.items() if value is not None}

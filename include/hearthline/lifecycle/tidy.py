@@ -1,0 +1,66 @@
+"""Drop what nothing reads any more. What a query is using stays until the next time."""
+
+from itertools import groupby
+
+import sqlalchemy as sa
+
+from hearthline.warehouse import builds, partitions
+from hearthline.warehouse.connection import Postgres, is_locked, month_order_lock, transaction
+from hearthline.warehouse.tables import graph, months
+
+_SESSIONS = sa.table("pg_stat_activity", *map(sa.column, ("datname", "pid", "backend_xmin")))
+
+
+def in_use_lock(owner: int) -> str:
+    """Whoever holds this lock keeps tables that no running build accounts for."""
+    return f"tables of {owner}"
+
+
+def tidy(pg: Postgres) -> None:
+    for build in pg.scalars(_unseen_builds()).all():
+        if partitions.drop(pg, partitions.of_owners(pg, [build])):
+            pg.execute(months.builds.delete().filter_by(id=build))
+    with month_order_lock(pg):
+        pg.execute(_delete_unread_deliveries())
+
+    # Listed first, so that no table is newer than the list of owners.
+    found = partitions.existing(pg)
+    owners = set(pg.scalars(sa.select(months.builds.c.id).union(sa.select(months.deliveries.c.id))))
+    served = [build.id for build in builds.where(pg, builds.IS_PUBLISHED)]
+    unread = [
+        each
+        for each in found
+        if each.owner not in owners
+        or (each.owner in served and each.table is graph.ties)
+        or (each.owner in served[:-1] and each.table in graph.WINDOW_GRAPH)
+    ]
+    for owner, tables in groupby(sorted(unread, key=lambda each: each.owner), lambda e: e.owner):
+        with transaction(pg):
+            if not is_locked(pg, in_use_lock(owner)):
+                partitions.drop(pg, list(tables))
+
+
+def _unseen_builds() -> sa.Select:
+    """A superseded build stays while a run reads it, or a query began before it was replaced."""
+    old, other, session = months.builds.alias("old").c, months.builds.c, _SESSIONS.c
+    is_read = sa.exists().where(
+        other.state == "running", (other.previous_id == old.id) | (other.replaces_id == old.id)
+    )
+    is_seen = sa.exists().where(
+        session.datname == sa.func.current_database(),
+        session.pid != sa.func.pg_backend_pid(),
+        sa.func.age(session.backend_xmin) >= sa.func.age(old.retired_in),
+    )
+    return sa.select(old.id).where(
+        old.state == "superseded", ~is_read, old.published_at.is_(None) | ~is_seen
+    )
+
+
+def _delete_unread_deliveries() -> sa.Delete:
+    build, delivery = months.builds.c, months.deliveries.c.id
+    running = sa.select(build.id).filter_by(state="running")
+    inputs = months.build_inputs.c
+    return months.deliveries.delete().where(
+        ~sa.exists().where(build.delivery_id == delivery),
+        ~sa.exists().where(inputs.delivery_id == delivery, inputs.build_id.in_(running)),
+    )

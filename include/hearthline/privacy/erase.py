@@ -1,0 +1,83 @@
+"""Remove a person from everything stored, and keep them out from then on."""
+
+import secrets
+
+import sqlalchemy as sa
+
+from hearthline.feeds.pseudonyms import formerly_stored
+from hearthline.households.identity import ids_founded_by
+from hearthline.lifecycle.task import STORED_DATA
+from hearthline.lifecycle.tidy import tidy
+from hearthline.privacy.file_names import erase_file_names
+from hearthline.privacy.households import homes_of, mend_households
+from hearthline.privacy.lookup import identify
+from hearthline.settings import Settings
+from hearthline.summaries.workspace import scratch_folder
+from hearthline.warehouse import builds, left_out, partitions
+from hearthline.warehouse.connection import Postgres, advisory_lock, connect, transaction
+from hearthline.warehouse.tables import PARTITIONED, months
+from hearthline.warehouse.tables.columns import Holds
+
+
+def erase(settings: Settings, line: str) -> str:
+    with connect(settings) as pg, scratch_folder(settings):  # which sweeps killed tasks' files
+        stored = [identify(pg, settings, text) for text in (line, *formerly_stored(line, settings))]
+        advisory_lock(pg, STORED_DATA)
+        tidy(pg)
+        with transaction(pg):
+            _discard_unpublished(pg)
+            found = sum(_erase_line(pg, key, spellings) for key, spellings in stored)
+        _vacuum(pg)
+    if not found:
+        return (
+            "Nothing stored holds that line, so check how it is written. "
+            "As written, it is left out of every delivery from now on."
+        )
+    return "The line is erased, and is left out of every delivery from now on."
+
+
+def _erase_line(pg: Postgres, key: int, spellings: list[str]) -> int:
+    left_out.record_erasure(pg, key)
+    homes = homes_of(pg, spellings)
+    deleted = _delete_rows(pg, key, spellings)
+    mend_households(pg, homes)
+    _replace_names(pg, [*spellings, *ids_founded_by(key % 2**64)])
+    erase_file_names(pg, spellings)
+    return deleted
+
+
+def _discard_unpublished(pg: Postgres) -> None:
+    """Results that were never published are emptied. Their runs start again when they go on."""
+    unpublished = [build.id for build in builds.where(pg, builds.c.published_at.is_(None))]
+    partitions.empty(pg, partitions.of_owners(pg, unpublished))
+    for build in unpublished:
+        builds.update(pg, build, input_digest=None)
+
+
+def _delete_rows(pg: Postgres, key: int, spellings: list[str]) -> int:
+    """Delete every row that is about the line, and say how many there were."""
+    deleted = 0
+    for table in PARTITIONED.values():
+        c = table.parent.c
+        names_it = [c[name] == key for name in table.holding(Holds.KEY)]
+        names_it = names_it or [c[name].in_(spellings) for name in table.holding(Holds.LINE)]
+        if names_it:
+            deleted += pg.execute(table.parent.delete().where(sa.or_(*names_it))).rowcount
+    return deleted
+
+
+def _replace_names(pg: Postgres, names: list[str]) -> None:
+    """Give a random name in place of each text from which the line could be worked out."""
+    randoms = [f"H{secrets.token_hex(10)[1:]}" for _ in names]
+    arrays = (sa.cast(texts, sa.ARRAY(sa.Text)) for texts in (names, randoms))
+    old, new = sa.func.unnest(*arrays).table_valued("old", "new").render_derived().c
+    for table in PARTITIONED.values():
+        for column in (table.parent.c[name] for name in table.holding(Holds.NAME)):
+            pg.execute(table.parent.update().where(column == old).values({column: new}))
+
+
+def _vacuum(pg: Postgres) -> None:
+    """Free the deleted rows' space, and renew the planner's samples, which quote rows."""
+    tables = [months.files, months.opt_outs, *(table.parent for table in PARTITIONED.values())]
+    pg.exec_driver_sql("SET default_statistics_target = 10")
+    pg.exec_driver_sql(f"VACUUM (ANALYZE) {', '.join(map(partitions.quoted, tables))}")

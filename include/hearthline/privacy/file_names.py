@@ -1,0 +1,24 @@
+"""The first release stored files' names as they were, and a name can hold a line."""
+
+import sqlalchemy as sa
+
+from hearthline.feeds.names import hide_lines
+from hearthline.warehouse.connection import Postgres
+from hearthline.warehouse.tables.months import builds, checks, documents, file_faults, files
+
+
+def erase_file_names(pg: Postgres, spellings: list[str]) -> None:
+    """Take the line out of every name that holds it, wherever that name is quoted."""
+    holds_it = sa.or_(*(files.c.name.contains(text, autoescape=True) for text in spellings))
+    for name in pg.scalars(sa.select(files.c.name).where(holds_it).distinct()).all():
+        hidden = hide_lines(name, "(erased)", spellings)
+        if hidden == name:
+            continue
+        pg.execute(files.update().filter_by(name=name).values(name=hidden, checksum=""))
+        for text in (checks.c.observed, file_faults.c.observed, builds.c.message):
+            pg.execute(text.table.update().values({text: sa.func.replace(text, name, hidden)}))
+        figures = sa.func.replace(builds.c.figures.cast(sa.Text), name, hidden)
+        pg.execute(builds.update().values(figures=figures.cast(builds.c.figures.type)))
+        page = sa.func.replace(sa.func.convert_from(documents.c.content, "UTF8"), name, hidden)
+        pages = documents.update().where(documents.c.path.endswith(".html"))
+        pg.execute(pages.values(content=sa.func.convert_to(page, "UTF8")))

@@ -1,0 +1,65 @@
+"""Mend the published households that an erased line leaves, by the rules that made them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+
+from hearthline.households.succession import seniority
+from hearthline.income.published_rows import household_income
+from hearthline.warehouse.connection import Postgres
+from hearthline.warehouse.store import empty_rows
+from hearthline.warehouse.tables import figures, results
+from hearthline.warehouse.tables.partitioned import Owner
+
+INCOME = ("category", "band", "p_high", "source")
+Home = tuple[Owner, str]  # a build, and a household ID in it
+
+
+def homes_of(pg: Postgres, spellings: list[str]) -> list[Home]:
+    c = results.household_members.parent.c
+    found = sa.select(c.build_id, c.month, c.household_id).where(c.line.in_(spellings))
+    return [(Owner(build, month), household) for build, month, household in pg.execute(found)]
+
+
+def mend_households(pg: Postgres, homes: list[Home]) -> None:
+    """Call this once the line's own rows are deleted."""
+    for build, household in homes:
+        members = results.household_members.partition(build)
+        incomes = results.line_income.partition(build)
+        remaining = pg.execute(
+            sa.select(members, *(incomes.c[name] for name in INCOME))
+            .join_from(members, incomes, members.c.line == incomes.c.line)
+            .where(members.c.household_id == household)
+            .order_by(members.c.line)
+        ).mappings().all()  # fmt: skip
+        if remaining:
+            _restate(pg, build, household, remaining)
+        else:
+            for table in (results.households, results.household_income, results.household_events):
+                pg.execute(table.partition(build).delete().filter_by(household_id=household))
+        counts = figures.household_counts
+        pg.execute(
+            counts.update()
+            .filter_by(build_id=build.id)
+            .values(lines=counts.c.lines - 1, households=counts.c.households - int(not remaining))
+        )
+
+
+def _restate(pg: Postgres, build: Owner, household: str, members: Sequence[sa.RowMapping]) -> None:
+    activated_on = pa.chunked_array([[row["activated_on"] for row in members]], pa.date32())
+    head = members[int(seniority(activated_on).argmin())]["line"]
+    incomes = pa.Table.from_pylist(
+        [dict(row) for row in members], empty_rows(results.line_income).schema
+    )
+    (income,) = household_income(incomes, np.zeros(len(members), np.int32)).to_pylist()
+    accounts = {row["account"] for row in members} - {None}
+    lines = results.household_members.partition(build)
+    for table, values in (
+        (results.household_members, {"is_head": lines.c.line == head}),
+        (results.households, {"head_line": head, "size": len(members), "accounts": len(accounts)}),
+        (results.household_income, income),
+    ):
+        partition = lines if table is results.household_members else table.partition(build)
+        pg.execute(partition.update().filter_by(household_id=household).values(values))

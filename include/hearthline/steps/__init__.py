@@ -1,1 +1,0 @@
-"""One module per task, with a function of the same name. Each reads, computes and writes."""

@@ -1,0 +1,1 @@
+"""From a delivery's records to monthly summaries, and from those to the window's graph."""

@@ -1,0 +1,170 @@
+"""From a build's stored graph to the numbered arrays that the methods read."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from hearthline.graph.groups import pair_keys
+from hearthline.graph.lookups import Words, codes, distinct, positions, words
+from hearthline.graph.window import (
+    NO_DATE,
+    Antennas,
+    Clients,
+    FormerLines,
+    Int32s,
+    Lines,
+    Pairs,
+    Places,
+    Window,
+)
+from hearthline.months import add_months
+from hearthline.queries import set_variables
+from hearthline.settings import Settings
+from hearthline.summaries.roster import read_lines
+from hearthline.summaries.sources import Sources, fetch_antennas, fetch_new_holders
+from hearthline.summaries.workspace import Workspace
+from hearthline.warehouse.store import empty_rows
+from hearthline.warehouse.tables import graph, records
+from hearthline.warehouse.tables.columns import Holds
+from hearthline.warehouse.tables.partitioned import Partitioned
+
+
+@dataclass(frozen=True)
+class Graph:
+    window: Window
+    node_keys: Words  # of the subscribers, and then of the numbers off the network
+
+
+def read_graph(
+    work: Workspace,
+    sources: Sources,
+    settings: Settings,
+    only: list[int] | None = None,
+    with_places: bool = True,
+) -> Graph:
+    """With `only`, the window holds just the pairs and places of the lines with those keys."""
+    store, months = work.store, settings.window.months
+    day_zero = sources.first_of(months) - timedelta(days=1)
+    listed = read_lines(store, sources.build)
+    everyone, gone = words(listed["key"]), listed["months_gone"].to_numpy().astype(np.int32)
+    count = int((gone == 0).sum())
+
+    def read(table: Partitioned) -> pa.Table:
+        rows = table.select(sources.build)
+        named = (rows.selected_columns[name].in_(only or []) for name in table.holding(Holds.KEY))
+        return store.read(rows.where(sa.or_(*named)) if only else rows)
+
+    with ThreadPoolExecutor(1) as beside:
+        numbering = beside.submit(lambda: _number_pairs(read(graph.edges), everyone[:count]))
+        names, places = _number_places(
+            read(graph.places) if with_places else empty_rows(graph.places), everyone
+        )
+        nodes, pairs = numbering.result()
+    columns: tuple[NDArray, ...] = (
+        everyone,
+        listed["account_code"].fill_null(-1).to_numpy(),
+        listed["address_code"].fill_null(-1).to_numpy(),
+        listed["activated_on"].cast(pa.int32()).fill_null(NO_DATE).to_numpy(),
+        codes(listed["person"]),
+    )
+    window = Window(
+        lines=Lines(*(column[:count] for column in columns)),
+        pairs=pairs,
+        places=_places_of(places, 0, count),
+        antennas=_antennas(work, sources, names),
+        nodes=len(nodes),
+        day_zero=day_zero,
+        month_starts=tuple((each.month - day_zero).days for each in sources.within(months)),
+        last_day=(add_months(sources.month, 1) - day_zero).days - 1,
+        former=FormerLines(
+            Lines(*(column[count:] for column in columns)),
+            positions(everyone[count:], nodes),
+            _places_of(places, count, len(everyone)),
+            gone[count:],
+        ),
+    )
+    return Graph(window, nodes)
+
+
+def read_incomes(work: Workspace, sources: Sources, settings: Settings) -> pa.Table:
+    """Each bank client's key, mean income and age."""
+    months = settings.window.bank_months
+    work.fetch("bank", records.incomes(*sources.within(months)).select())
+    work.fetch("left_out", graph.left_out.select(sources.build))
+    fetch_new_holders(work, sources)
+    set_variables(work.db, bank_since=sources.first_of(months))
+    return work.compute("clients")
+
+
+def as_clients(incomes: pa.Table, node_keys: Words) -> Clients:
+    return Clients(
+        node=positions(incomes["key"], node_keys),
+        income=incomes["income"].to_numpy(),
+        age=incomes["age"].to_numpy(),
+        key=words(incomes["key"]),
+    )
+
+
+def _number_pairs(edges: pa.Table, subscribers: Words) -> tuple[Words, Pairs]:
+    """Every node's key, and the pairs between nodes."""
+    ends = words(pa.chunked_array(edges["key_a"].chunks + edges["key_b"].chunks, pa.int64()))
+    node = positions(ends, subscribers)
+    outside = np.flatnonzero(node < 0)
+    others = distinct(ends[outside])
+    node[outside] = len(subscribers) + positions(ends[outside], others)
+    one, other = np.split(node, 2)
+    keys = pair_keys(np.minimum(one, other), np.maximum(one, other))
+    order, turned = np.argsort(keys), one > other
+    keys = keys[order]
+    columns = {"a": (keys >> 32).astype(np.int32), "b": keys.astype(np.int32)}
+    for name in edges.column_names[2:]:
+        values = edges[name].to_numpy()
+        if opposite := {"ab": "ba", "ba": "ab"}.get(name[-2:]):
+            values = np.where(turned, edges[name[:-2] + opposite].to_numpy(), values)
+        columns[name] = values[order]
+    return np.concatenate([subscribers, others]), Pairs(**columns)
+
+
+def _number_places(rows: pa.Table, lines: Words) -> tuple[list[str], Places]:
+    """The names of the antennas that the lines were seen at, in order, and the lines' places."""
+    line = positions(rows["key"], lines)
+    spelled = rows["antenna"].dictionary_encode().combine_chunks()
+    rank = pc.rank(spelled.dictionary).to_numpy().astype(np.int32) - 1
+    entries = pair_keys(line, rank[spelled.indices.to_numpy()])
+    order = np.argsort(entries)[np.count_nonzero(line < 0) :]
+    antenna = entries[order].astype(np.int32)
+    used = np.bincount(antenna, minlength=len(rank)) > 0
+    start = np.cumsum(np.bincount(line + 1, minlength=len(lines) + 1))
+
+    def masks(name: str) -> NDArray[np.uint64]:
+        both = np.column_stack([words(rows[f"{name}_{word}"]) for word in (0, 1)])
+        return both.take(order, axis=0)
+
+    places = Places(
+        start - start[0],
+        (np.cumsum(used, dtype=np.int32) - 1)[antenna],
+        *map(masks, records.DAY_MASKS),
+    )
+    return spelled.dictionary.sort().filter(pa.array(used)).to_pylist(), places
+
+
+def _places_of(places: Places, first: int, stop: int) -> Places:
+    rows = slice(places.start[first], places.start[stop])
+    columns: tuple[NDArray, ...] = places.antenna, places.nights, places.days, places.edges
+    return Places(places.start[first : stop + 1] - rows.start, *(each[rows] for each in columns))
+
+
+def _antennas(work: Workspace, sources: Sources, names: list[str]) -> Antennas:
+    fetch_antennas(work, sources.deliveries)
+    listed = work.db.table("antennas").to_arrow_table()
+    listed = listed.take(pc.index_in(pa.array(names, pa.string()), listed["antenna"]))
+    site_names = pc.unique(listed["site"]).drop_null().sort()
+    stated: Int32s = pc.index_in(listed["site"], site_names).fill_null(-1).to_numpy()
+    latitude, longitude = (listed[name].to_numpy() for name in ("latitude", "longitude"))
+    return Antennas(names, latitude, longitude, stated, site_names.to_pylist())

@@ -1,0 +1,29 @@
+"""Read a build's result tables back, with each line's key."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from hearthline.feeds.keys import line_keys
+from hearthline.warehouse.store import Store
+from hearthline.warehouse.tables import results
+from hearthline.warehouse.tables.partitioned import Owner, Partitioned
+
+
+def read_keyed(store: Store, table: Partitioned, build: Owner, *columns: str) -> pa.Table:
+    """Some columns of a table that has a `line`, or all of them, and that line's `key`."""
+    rows = store.read(table.select(build, only=["line", *columns] if columns else []))
+    return rows.append_column("key", [line_keys(rows["line"])])
+
+
+def read_members(store: Store, build: Owner) -> pa.Table:
+    """Each line's key, activation and place in its household, with the household's history."""
+    members = read_keyed(
+        store, results.household_members, build, "activated_on", "household_id", "is_head"
+    )
+    c = results.households.partition(build).c
+    homes = store.read(sa.select(c.household_id, c.first_month, c.lineage_id, c.home_antenna))
+    home = pc.index_in(members["household_id"], homes["household_id"])
+    for name in homes.column_names[1:]:
+        members = members.append_column(name, homes[name].take(home))
+    return members

@@ -1,0 +1,104 @@
+"""A delivery's files, turned into rows of its feeds' tables."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hearthline.feeds.extract import Extract
+from hearthline.feeds.keys import line_keys
+from hearthline.feeds.reader import Reader
+from hearthline.feeds.schemas import PERSON
+from hearthline.findings import FileFacts
+from hearthline.graph.lookups import positions
+from hearthline.settings import Settings
+from hearthline.warehouse.store import Store
+from hearthline.warehouse.tables import records
+from hearthline.warehouse.tables.columns import Holds
+from hearthline.warehouse.tables.partitioned import Owner, Partitioned
+
+Keys = NDArray[np.int64]
+Rejects = list[tuple[int, str]]  # each rejected row's line number and reason
+# The reader's names for columns, where the tables have others.
+_COLUMN_NAMES = {
+    "cdr": {
+        "caller": "caller_key", "callee": "callee_key", "at": "started_at", "sms": "is_text",
+        "seconds": "duration_s",
+    },
+    "locations": {"at": "observed_at"},
+    "subscribers": {PERSON: "person"},
+}  # fmt: skip
+
+
+def create_shared_tables(store: Store, delivery: Owner) -> None:
+    """Every feed gets its table, so that an absent feed reads as an empty one."""
+    for table in records.SHARED_BY_TASKS:
+        store.create(table, delivery)
+
+
+@dataclass(frozen=True)
+class Stage:
+    store: Store
+    delivery: Owner
+    folder: Path
+    left_out: Keys  # no row that names one of these lines is stored
+    settings: Settings
+
+    def add(self, number: int, extract: Extract) -> tuple[FileFacts, Rejects]:
+        """Store a file's rows, and say what became of them. Repeats are found later."""
+        table = records.FEEDS[extract.feed]
+        barred = self.left_out.view(np.uint64).tolist()
+        reader = Reader(self.folder, extract, self.delivery.month, self.settings, barred)
+        stored = opted_out = 0
+        for batch in reader:
+            rows = self._allowed(table, self._renamed(extract.feed, batch))
+            rows = rows.append_column("file", [np.full(len(rows), number, np.int32)])
+            rows = rows.append_column("file_row", [np.arange(stored, stored + len(rows))])
+            if table is records.bank:
+                deposits = self.settings.bank_sends_deposits
+                rows = rows.append_column("is_deposit", pa.repeat(deposits, len(rows)))
+            self.store.append(table, self.delivery, rows)
+            stored, opted_out = stored + len(rows), opted_out + len(batch) - len(rows)
+        facts = FileFacts(
+            **extract.model_dump(include={"name", "feed", "checksum", "size"}),
+            rows_read=reader.rows_read,
+            stored=stored,
+            rejected=reader.rejected,
+            filtered=reader.filtered,
+            opted_out=opted_out,
+            faults={**extract.faults, **reader.faults},
+            reject_reasons=Counter(reason for _, reason in reader.rejects),
+        )
+        return facts, reader.rejects
+
+    def _renamed(self, feed: str, rows: pa.Table) -> pa.Table:
+        passed = self.settings.pass_through if feed == "subscribers" else []
+        names = _COLUMN_NAMES.get(feed, {}) | {name: records.passed_column(name) for name in passed}
+        return rows.rename_columns([names.get(name, name) for name in rows.column_names])
+
+    def _allowed(self, table: Partitioned, rows: pa.Table) -> pa.Table:
+        """The opt-out list itself is not subject to the list."""
+        if not len(self.left_out) or table is records.opt_out:
+            return rows
+        rows = without_lines(rows, table.holding(Holds.KEY), self.left_out)
+        if table is not records.subscribers:
+            return rows
+        # Some billing systems name an account after its holder's line.
+        named = positions(line_keys(rows["account"]), self.left_out) >= 0
+        accounts = rows["account"].take(pa.array(np.arange(len(rows)), mask=named))
+        return rows.set_column(rows.column_names.index("account"), "account", accounts)
+
+
+def without_lines(rows: pa.Table, key_columns: Iterable[str], keys: Keys) -> pa.Table:
+    for column in key_columns if len(keys) else ():
+        rows = rows.filter(positions(rows[column], keys) < 0)
+    return rows
+
+
+def signed(keys: Iterable[int]) -> Keys:
+    """Keys as the tables hold them, from keys of either sign."""
+    return np.array([key % 2**64 for key in keys], np.uint64).view(np.int64)

@@ -1,0 +1,53 @@
+"""Estimate each line's and household's income, and fill their tables."""
+
+import numpy as np
+
+from hearthline.graph.lookups import codes
+from hearthline.graph.services import without_services
+from hearthline.income.estimate import estimate
+from hearthline.income.line_places import LinePlaces
+from hearthline.lifecycle.task import computing
+from hearthline.settings import Settings
+from hearthline.summaries.evidence import as_clients, read_graph, read_incomes
+from hearthline.summaries.published import read_keyed
+from hearthline.summaries.roster import in_order_of
+from hearthline.warehouse import figures, tables
+from hearthline.warehouse.tables import graph, results
+
+ROOMY_GB = 4  # from this memory setting on, the model fits two folds at a time
+
+
+def infer_income(settings: Settings, build: int) -> None:
+    with computing(settings, build, "infer_income") as task:
+        store, sources = task.store, task.sources
+        stored = read_graph(task.work, sources, settings, with_places=False)
+        window, _ = without_services(stored.window, settings.households)
+        clients = as_clients(read_incomes(task.work, sources, settings), stored.node_keys)
+        keys = window.lines.key
+        del stored
+        members = read_keyed(store, results.household_members, sources.build, "household_id")
+        members = in_order_of(keys, members)
+        household = codes(members["household_id"])
+        places = in_order_of(keys, store.read(graph.line_places.select(sources.build)))
+        frugal = settings.memory_gb < ROOMY_GB
+        found = estimate(
+            window, clients, household, LinePlaces.from_table(places), settings.income, frugal
+        )
+
+        one_member = np.empty(len(found.households), np.int64)
+        one_member[household] = np.arange(len(household))
+        ids = members["household_id"].take(one_member)
+        for table, rows in (
+            (results.line_income, found.lines.append_column("line", members["line"])),
+            (results.household_income, found.households.append_column("household_id", ids)),
+            (graph.income_evidence, found.evidence.append_column("key", [keys])),
+        ):
+            store.replace(table, sources.build, rows)
+        for small, values in (
+            (tables.figures.income_cuts, [{"cut": found.cut, "bands": found.bands}]),
+            (tables.figures.income_scores, found.scores),
+            (tables.figures.income_thresholds, found.thresholds),
+            (tables.figures.income_figures, found.figures),
+        ):
+            figures.save(task.pg, small, build, values)
+        figures.save_notes(task.pg, build, "income", found.notes)

@@ -1,0 +1,125 @@
+"""Start a build: note the opt-outs, survey the files, and share them out for loading."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from hearthline.errors import NothingToDo, Refusal
+from hearthline.feeds.extract import Extract
+from hearthline.feeds.pseudonyms import key_check
+from hearthline.feeds.survey import survey
+from hearthline.lifecycle import order
+from hearthline.lifecycle.inbox import digest, folder_of, inbox_state
+from hearthline.privacy.opt_outs import read_opt_outs
+from hearthline.quality.names import ACCEPTABLE_NAMES
+from hearthline.settings import Settings
+from hearthline.summaries.staging import create_shared_tables
+from hearthline.warehouse import builds, checks, deliveries, left_out, passed_through
+from hearthline.warehouse.builds import Build
+from hearthline.warehouse.connection import Postgres, connect, month_order_lock
+from hearthline.warehouse.store import postgres_store
+
+# Small files share a task, since starting one costs about as much as loading this many bytes.
+BATCH_BYTES = 256_000_000
+MOST_BATCHES = 512  # Airflow maps a task at most 1,024 times
+
+
+@dataclass(frozen=True)
+class Opened:
+    build: int
+    batches: list[int]
+    shards: list[int]
+
+
+def open_month(
+    settings: Settings, month: date, run_id: str, woken: bool, accept: list[str], reason: str
+) -> Opened:
+    """If the run has a build under way, that goes on, with the inbox's files if they are new."""
+    with connect(settings) as pg:
+        _accept(pg, month, accept, reason)
+        if earlier := _build_of_run(pg, month, run_id):
+            build = earlier.id
+            if _has_new_files(settings, earlier):
+                _receive(pg, settings, month, run_id, build)
+        else:
+            build = _wake(pg, month, run_id) if woken else _receive(pg, settings, month, run_id)
+        delivery = deliveries.get(pg, builds.get(pg, build).delivery_id)
+        if delivery.loaded:
+            return Opened(build, [0], list(range(delivery.shards)))
+        passed_through.add_to_subscribers(pg, settings.pass_through)
+        with postgres_store(settings) as store:
+            create_shared_tables(store, delivery.owner)
+        return Opened(build, deliveries.batches(pg, delivery.id), list(range(delivery.shards)))
+
+
+def _build_of_run(pg: Postgres, month: date, run_id: str) -> Build | None:
+    c = builds.c
+    unfinished = c.state.in_(["running", "refused", "crashed"])
+    with month_order_lock(pg):
+        for build in builds.where(pg, c.month == month, c.run_id == run_id, unfinished)[-1:]:
+            if build.state != "running":
+                builds.update(pg, build.id, state="running", message=None, resumed=True)
+            return builds.get(pg, build.id)
+    return None
+
+
+def _has_new_files(settings: Settings, build: Build) -> bool:
+    """A woken build has not looked at the inbox, and does so only when someone clears its tasks."""
+    if build.inbox_seen:
+        return build.inbox_seen != inbox_state(settings, build.month)
+    return build.resumed and folder_of(settings, build.month).is_dir()
+
+
+def _receive(
+    pg: Postgres, settings: Settings, month: date, run_id: str, build: int | None = None
+) -> int:
+    """Give a build, new unless one is named, the delivery that the inbox holds now."""
+    folder, seen = folder_of(settings, month), inbox_state(settings, month)
+    left_out.record_opt_outs(pg, month, read_opt_outs(settings, month, left_out.keys(pg)))
+    extracts = survey(folder, settings)
+    fingerprint = digest(
+        [extract.model_dump(mode="json", exclude={"modified_ns"}) for extract in extracts],
+        settings.of_reading(),
+        key_check(settings),
+        left_out.digest(pg),
+    )
+    c, shards = deliveries.c, settings.shards
+    with month_order_lock(pg):
+        same = deliveries.where(
+            pg, c.month == month, c.fingerprint == fingerprint, c.shards == shards, c.loaded
+        )
+        delivery = same[-1].id if same else deliveries.register(
+            pg, month, fingerprint, shards, key_check(settings), _in_batches(extracts, shards)
+        )  # fmt: skip
+        build = build or builds.start(pg, month, run_id=run_id)
+        builds.update(pg, build, delivery_id=delivery, inbox_seen=seen)
+    return build
+
+
+def _wake(pg: Postgres, month: date, run_id: str) -> int:
+    with month_order_lock(pg):
+        due = order.to_wake(pg, month)
+        if not due:
+            raise NothingToDo(f"{month:%Y-%m} is neither stale nor waiting any more.")
+        build = builds.start(pg, month, due.request, run_id)
+        builds.update(pg, build, delivery_id=due.delivery_id)
+        return build
+
+
+def _accept(pg: Postgres, month: date, names: list[str], reason: str) -> None:
+    known = sorted([order.GAP, *ACCEPTABLE_NAMES])
+    if unknown := sorted(set(names) - set(known)):
+        raise Refusal(f"{', '.join(unknown)} cannot be accepted. These can: {', '.join(known)}.")
+    if names and not reason.strip():
+        raise Refusal("Give a reason for accepting a check. It is published beside the check.")
+    checks.accept(pg, month, names, reason.strip())
+
+
+def _in_batches(extracts: list[Extract], shards: int) -> list[tuple[int, dict[str, object]]]:
+    """Deal the files to batches of about equal size, largest first."""
+    wanted = max(shards, sum(extract.size for extract in extracts) // BATCH_BYTES)
+    loads = [0] * min(wanted, len(extracts), MOST_BATCHES)
+    batch_of = {}
+    for number in sorted(range(len(extracts)), key=lambda number: -extracts[number].size):
+        batch_of[number] = batch = loads.index(min(loads))
+        loads[batch] += extracts[number].size
+    return [(batch_of[n], extract.model_dump(mode="json")) for n, extract in enumerate(extracts)]

@@ -1,0 +1,111 @@
+"""Close the delivery, take the month's turn, run the checks, and list the month's numbers."""
+
+from datetime import date
+
+from hearthline.errors import NothingToDo, Refusal
+from hearthline.findings import Outcome
+from hearthline.lifecycle import order, verdicts
+from hearthline.lifecycle.inbox import inbox_state
+from hearthline.lifecycle.outcome import alert_once, report_success
+from hearthline.lifecycle.task import Task, loading, refuse_if_inbox_changed
+from hearthline.months import add_months
+from hearthline.quality.delivery import check_delivery
+from hearthline.settings import Settings
+from hearthline.summaries.monthly import count_repeats
+from hearthline.summaries.roster import store_numbers
+from hearthline.summaries.staging import signed
+from hearthline.warehouse import builds, checks, deliveries, left_out
+from hearthline.warehouse.connection import month_order_lock
+
+
+def validate(settings: Settings, build: int) -> None:
+    with loading(settings, build, "validate") as task:
+        refuse_if_inbox_changed(task)
+        _close_delivery(task)
+        barred = _take_turn(task)
+        pg, month = task.pg, task.build.month
+        delivery = deliveries.get(pg, task.build.delivery_id)
+        files = deliveries.files(pg, delivery.id)
+        profile, last = verdicts.profiles(pg, task.work, delivery.owner, files, delivery.key_check)
+        builds.update(pg, build, figures={"profile": profile.model_dump(mode="json")})
+        checks.forget(pg, build)
+        verdict = check_delivery(profile, last, settings.checks)
+        verdict.outcomes.append(
+            _gap(month, last.month if last else None, checks.accepted(pg, month))
+        )
+        verdicts.enforce(task, verdict)
+        store_numbers(task.work, task.sources, signed(barred))
+
+
+def _close_delivery(task: Task) -> None:
+    build = task.build
+    delivery = deliveries.get(task.pg, build.delivery_id)
+    if delivery.loaded:
+        return
+    deliveries.require_finished(task.pg, delivery.id, "reduce", range(delivery.shards))
+    faults = {}
+    if build.inbox_seen != inbox_state(task.settings, build.month):
+        faults["file_growing"] = "it or another file of the folder changed while being read"
+    deliveries.close(task.pg, delivery.id, count_repeats(task.store, delivery.owner), faults)
+
+
+def _take_turn(task: Task) -> list[int]:
+    """Record what the build reads, or end its run if the month is done or must wait.
+
+    Returns the lines that are opted out or erased at that moment.
+    """
+    pg, build, settings = task.pg, task.build, task.settings
+    with month_order_lock(pg):
+        inputs = order.current_inputs(pg, builds.get(pg, build.id), settings.of_results())
+        unchanged = order.supersede_if_unchanged(pg, build, inputs.input_digest)
+        missing = order.awaited(pg, build.month)
+        if missing and not unchanged:
+            message = (
+                f"{build.month:%Y-%m} is loaded, and waits for {missing:%Y-%m}, which is not "
+                f"published. Run {missing:%Y-%m} and this month follows, or run this month with "
+                f'--accept {order.GAP} --reason "WHY".'
+            )
+            order.wait(pg, build, message)
+            unattended = not order.is_expected(pg, missing)
+        elif not unchanged:
+            order.fix_inputs(pg, build, inputs)
+            barred = left_out.keys(pg)
+    if unchanged:
+        report_success(pg, settings, build.month, [])
+        raise NothingToDo(
+            f"{build.month:%Y-%m} is published already, from the same files and settings."
+        )
+    if missing:
+        if unattended:
+            alert_once(pg, settings, "waiting", build.month, message)
+        raise NothingToDo(message)
+    _refuse_if_expired(task)
+    return barred
+
+
+def _refuse_if_expired(task: Task) -> None:
+    """The months after this one would have to follow, so their events count too."""
+    month, c = task.build.month, deliveries.c
+    if gone := deliveries.where(
+        task.pg,
+        c.expired,
+        c.month >= add_months(month, 1 - task.settings.window.months),
+        deliveries.ARE_PUBLISHED | (c.id == task.build.delivery_id),
+    ):
+        raise Refusal(
+            f"{month:%Y-%m} cannot be computed any more: retention has dropped the events of "
+            f"{gone[-1].month:%Y-%m}. What is published stands."
+        )
+
+
+def _gap(month: date, last: date | None, accepted: dict[str, str]) -> Outcome:
+    """A gap only gets here if it was accepted, or opened after the month was published."""
+    before = add_months(month, -1)
+    return Outcome(
+        name=order.GAP,
+        severity="critical" if order.GAP in accepted else "warning",
+        passed=last in (None, before),
+        observed=f"the last published month is {last:%Y-%m}" if last else "no earlier month",
+        expected=f"{before:%Y-%m}, or no earlier month",
+        remedy=f"Run {before:%Y-%m}.",
+    )

@@ -1,0 +1,69 @@
+"""A build's counts and scores: small tables that name no line."""
+
+from sqlalchemy import ARRAY, BigInteger, Column, Double, Integer, Table, Text
+
+from hearthline.warehouse.tables.columns import counts, metadata
+
+
+def _table(name: str, *columns: Column) -> Table:
+    return Table(name, metadata, Column("build_id", BigInteger, primary_key=True), *columns)
+
+
+def _key(name: str, kind: type = Text) -> Column:
+    return Column(name, kind, primary_key=True)
+
+
+def _numbers(*names: str) -> list[Column]:
+    return [Column(name, Double) for name in names]
+
+
+# Written by `detect_households`.
+detection_scores = _table(
+    "detection_scores",
+    Column("method", Text),
+    Column("taught_by", Text),
+    *counts("candidates", "service_numbers"),
+    *_numbers("mean_confidence", "held_out_f1", "account_f1"),
+)
+# What the methods lacked, in words. The topic is `households` or `income`.
+notes = _table("notes", _key("topic"), _key("position", Integer), Column("note", Text))
+
+# Written by `carry_ids`.
+household_counts = _table(
+    "household_counts",
+    *counts("lines", "households", "recycled", "lines_compared", "lines_kept_id"),
+    *counts("households_before", "households_kept"),
+)
+household_sizes = _table("household_sizes", _key("size", Integer), Column("households", Integer))
+event_counts = _table("event_counts", _key("event"), Column("events", Integer))
+
+# Written by `infer_income`.
+income_cuts = _table("income_cuts", Column("cut", Double), Column("bands", ARRAY(Double)))
+income_scores = _table(
+    "income_scores",
+    _key("position", Integer),
+    Column("scope", Text),
+    Column("segment", Text),
+    Column("lines", Integer),
+    *_numbers("auc", "calibration_error", "coverage"),
+)
+income_thresholds = _table(
+    "income_thresholds", _key("threshold", Double), *_numbers("precision", "recall", "accuracy")
+)
+# The points of the report's pictures: see `hearthline.income.figures`.
+income_figures = _table(
+    "income_figures",
+    *map(_key, ("figure", "method", "series")),
+    _key("point", Integer),
+    *_numbers("x", "y", "value"),
+    Column("lines", Integer),
+)
+
+# Written by `hearthline compare`.
+income_comparison = _table(
+    "income_comparison",
+    _key("position", Integer),
+    *(Column(name, Text) for name in ("graph", "model", "level")),
+    *_numbers("accuracy", "precision", "recall", "auc", "f1", "f4"),
+    *_numbers("fit_seconds", "predict_seconds"),
+)

@@ -1,0 +1,118 @@
+"""A build's working tables: who is in its month, the window's graph, and what is found in it."""
+
+from sqlalchemy import REAL, BigInteger, Boolean, Column, Date, Double, Integer, SmallInteger, Text
+
+from hearthline.warehouse.tables.columns import counts, line_key
+from hearthline.warehouse.tables.partitioned import Partitioned
+from hearthline.warehouse.tables.records import DAY_MASKS, PAIR_COUNTS
+
+# Written by `validate`.
+
+# The lines whose records don't count: opted out or erased when the build began, or machines.
+left_out = Partitioned("left_out", "build_id", line_key(), Column("machine", Boolean))
+# Every number that has ever subscribed. Its records before `held_since` were someone else's.
+numbers = Partitioned(
+    "numbers",
+    "build_id",
+    line_key(),
+    Column("activated_on", Date),
+    Column("held_since", Date),
+    Column("last_month", Date),
+    Column("recycled", Boolean),  # it changed hands this month
+)
+
+# Written by `build_graph`.
+
+# The month's subscribers, and those who left during the window. Equal codes mean equal values.
+lines = Partitioned(
+    "lines",
+    "build_id",
+    line_key(),
+    Column("person", BigInteger),
+    Column("position", Integer),  # subscribers first, and each kind in the byte order of its lines
+    *counts("account_code", "address_code"),
+    Column("activated_on", Date),
+    Column("months_gone", SmallInteger),  # 0 for a subscriber
+)
+# The window's sum of `monthly_pairs`. `recent` is the calls and texts of its last month.
+edges = Partitioned(
+    "edges",
+    "build_id",
+    line_key("key_a"),
+    line_key("key_b"),
+    *counts(*PAIR_COUNTS, "recent"),
+    shard_by=("key_a", "key_b"),
+)
+# The window's union of `monthly_places`. Bit 0 of `nights_0` is the eve of the window's first
+# day, and `nights_1` goes on from bit 64.
+places = Partitioned(
+    "places",
+    "build_id",
+    line_key(),
+    *(Column(f"{name}_{word}", BigInteger) for name in DAY_MASKS for word in (0, 1)),
+    Column("antenna", Text),
+    shard_by=("key",),
+)
+
+# Written by `detect_households`.
+
+groups = Partitioned(
+    "groups",
+    "build_id",
+    line_key(),
+    *counts("household", "community"),
+    Column("confidence", REAL),
+    Column("home_antenna", Text),
+)
+# What the income model needs to know of each line's places.
+line_places = Partitioned(
+    "line_places",
+    "build_id",
+    line_key(),
+    Column("latitude", Double),
+    Column("longitude", Double),
+    *counts("home_site", "day_site", "sites_visited"),
+)
+# The ties inside households.
+ties = Partitioned(
+    "ties",
+    "build_id",
+    line_key("key_a"),
+    line_key("key_b"),
+    Column("weight", REAL),
+    *counts("calls", "nights"),
+    Column("shared_account", Boolean),
+)
+# The pairs worth explaining, with each topic's part in their log-odds.
+links = Partitioned(
+    "links",
+    "build_id",
+    line_key("key_a"),
+    line_key("key_b"),
+    *(
+        Column(name, REAL)
+        for name in (
+            "probability", "weight", "calls", "habits", "contacts", "account", "address",
+            "daytime", "places", "trips", "coverage", "last_month", "survey",
+        )
+    ),
+)  # fmt: skip
+
+# Written by `carry_ids`: how many household IDs each line has ever founded, if any.
+founders = Partitioned("founders", "build_id", line_key(), Column("founded", Integer))
+
+# Written by `infer_income`, for `hearthline explain`.
+income_evidence = Partitioned(
+    "income_evidence",
+    "build_id",
+    line_key(),
+    *(
+        Column(name, REAL)
+        for name in (
+            "contacts", "client_contacts", "housemates", "contacts_lean", "places_lean", "own_lean"
+        )
+    ),
+)  # fmt: skip
+
+# Kept for the newest published month alone, since they can be made again from the summaries.
+WINDOW_GRAPH = (lines, edges, places)

@@ -1,0 +1,174 @@
+"""What arrived, what was built from it, and which build analysts see."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Integer,
+    LargeBinary,
+    Sequence,
+    Table,
+    Text,
+    column,
+    table,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.types import NullType
+
+from hearthline.warehouse.tables.columns import metadata
+
+ids = Sequence("ids", metadata=metadata)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", BigInteger, primary_key=True),
+    Column("month", Date),
+    Column("fingerprint", Text),  # of the files and the way they were read; NULL bars reuse
+    Column("shards", Integer),
+    Column("key_check", Text),  # a digest that changes when the hash key does
+    Column("loaded", Boolean),
+    Column("expired", Boolean),  # retention has dropped its events
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("delivery_id", BigInteger, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("batch", Integer),  # the `load` task that reads it
+    Column("name", Text),
+    Column("feed", Text),
+    Column("layout", Text),
+    Column("checksum", Text),
+    Column("size", BigInteger),
+    Column("modified_ns", BigInteger),
+    Column("manifest_rows", BigInteger),
+    Column("position", Integer),
+    Column("day_first", Boolean),
+    *(
+        Column(name, BigInteger)
+        for name in ("rows_read", "repeated", "rejected", "filtered", "opted_out", "stored")
+    ),
+)
+
+file_faults = Table(
+    "file_faults",
+    metadata,
+    Column("delivery_id", BigInteger, primary_key=True),
+    Column("file", Integer, primary_key=True),
+    Column("check_name", Text, primary_key=True),
+    Column("observed", Text),
+)
+
+rejects = Table(
+    "rejects",
+    metadata,
+    Column("delivery_id", BigInteger),
+    Column("file", Integer),
+    Column("line_number", BigInteger),
+    Column("reason", Text),
+)
+
+# `load` and `reduce` add a row here in the transaction that stores their rows.
+finished_tasks = Table(
+    "finished_tasks",
+    metadata,
+    Column("delivery_id", BigInteger, primary_key=True),
+    Column("task", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),  # the batch or the shard
+)
+
+builds = Table(
+    "builds",
+    metadata,
+    Column("id", BigInteger, primary_key=True),
+    Column("month", Date),
+    # When its files were asked for. A woken build inherits this, and of two the later one wins.
+    Column("request", BigInteger),
+    Column("run_id", Text),  # the Airflow run that started it
+    Column("state", Text),
+    Column("message", Text),
+    Column("resumed", Boolean),  # someone cleared a task after it had failed
+    Column("delivery_id", BigInteger),
+    Column("inbox_seen", Text),  # a digest of the folder's listing; NULL in a woken build
+    # What it reads, fixed when its turn comes. Two builds with one digest give the same tables.
+    Column("input_digest", Text),
+    Column("previous_id", BigInteger),
+    Column("replaces_id", BigInteger),
+    Column("settings", JSONB),
+    Column("figures", JSONB),
+    Column("revision", Integer),
+    Column("started_at", DateTime(timezone=True)),
+    Column("published_at", DateTime(timezone=True)),
+    Column("retired_in", NullType),  # the `xid` of the transaction that took it from sight
+)
+
+# The deliveries that a build reads: its own, and that of every published month before.
+build_inputs = Table(
+    "build_inputs",
+    metadata,
+    Column("build_id", BigInteger, primary_key=True),
+    Column("delivery_id", BigInteger, primary_key=True),
+)
+
+published = Table(
+    "published",
+    metadata,
+    Column("month", Date, primary_key=True),
+    Column("build_id", BigInteger),
+)
+
+# A view of `published`. A month is outdated when the month before it is no longer the build that
+# it read, and stale when it or an earlier month is outdated.
+served = table(
+    "served",
+    *map(column, ("month", "build_id", "build_before")),
+    column("outdated", Boolean),
+    column("is_stale", Boolean),
+    schema=metadata.schema,
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    Column("build_id", BigInteger, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("severity", Text),
+    Column("passed", Boolean),
+    *(Column(name, Text) for name in ("observed", "expected", "remedy", "accepted_because")),
+)
+
+acceptances = Table(
+    "acceptances",
+    metadata,
+    Column("month", Date, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("reason", Text),
+    Column("accepted_at", DateTime(timezone=True)),
+)
+
+documents = Table(
+    "documents",
+    metadata,
+    Column("build_id", BigInteger, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("content", LargeBinary),
+)
+
+# The months whose last alert reported trouble, so that recovery is reported too.
+open_alerts = Table(
+    "open_alerts", metadata, Column("month", Date, primary_key=True), Column("kind", Text)
+)
+
+opt_outs = Table(
+    "opt_outs",
+    metadata,
+    Column("key", BigInteger, primary_key=True),
+    Column("month", Date),
+    Column("lifted", Boolean),
+)
+
+erased = Table("erased", metadata, Column("key", BigInteger, primary_key=True))

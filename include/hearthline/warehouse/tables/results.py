@@ -1,0 +1,81 @@
+"""What a build publishes. The views of `analytics` show these, and describe their columns."""
+
+from sqlalchemy import Boolean, Column, Date, Double, Integer, SmallInteger, Text
+
+from hearthline.warehouse.tables.columns import counts, derived_name, line_text
+from hearthline.warehouse.tables.partitioned import Partitioned
+
+# Passed-through columns follow these, under their own names.
+household_members = Partitioned(
+    "household_members",
+    "build_id",
+    line_text(),
+    derived_name("household_id"),
+    Column("is_head", Boolean),
+    Column("confidence", Double),
+    derived_name("account"),
+    Column("activated_on", Date),
+)
+households = Partitioned(
+    "households",
+    "build_id",
+    derived_name("household_id"),
+    Column("head_line", Text),  # erasure chooses a new head
+    *counts("size", "accounts"),
+    Column("home_antenna", Text),
+    Column("community", Integer),
+    Column("first_month", Date),
+    derived_name("lineage_id"),
+)
+household_ties = Partitioned(
+    "household_ties",
+    "build_id",
+    derived_name("household_id"),
+    line_text("line_a"),
+    line_text("line_b"),
+    Column("weight", Double),
+    *counts("calls", "nights"),
+    Column("shared_account", Boolean),
+)
+household_events = Partitioned(
+    "household_events",
+    "build_id",
+    derived_name("household_id"),
+    Column("event", Text),
+    line_text(),
+    derived_name("other_household_id"),
+    Column("reason", Text),
+)
+id_changes = Partitioned(
+    "id_changes",
+    "build_id",
+    Column("revision", Integer),
+    line_text(),
+    derived_name("old_household_id"),
+    derived_name("new_household_id"),
+)
+line_income = Partitioned(
+    "line_income",
+    "build_id",
+    line_text(),
+    Column("category", Text),
+    Column("band", SmallInteger),
+    Column("p_high", Double),
+    Column("p_lower", Double),
+    Column("source", Text),
+    Column("likely_high", Boolean),
+)
+household_income = Partitioned(
+    "household_income",
+    "build_id",
+    derived_name("household_id"),
+    Column("high_lines", Integer),
+    Column("category", Text),
+    Column("band", SmallInteger),
+    Column("p_high", Double),
+    Column("source", Text),
+)
+ALL = (
+    household_members, households, household_ties, household_events, id_changes, line_income,
+    household_income,
+)  # fmt: skip

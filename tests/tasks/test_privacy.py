@@ -1,0 +1,209 @@
+"""Opt-outs, erasure, retention, and numbers that must never be stored."""
+
+import hashlib
+import hmac
+import logging
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from hearthline.errors import Refusal
+from hearthline.feeds.keys import line_keys
+from hearthline.in_memory import read_window
+from hearthline.lifecycle.retention import apply_retention
+from hearthline.lifecycle.task import loading
+from hearthline.privacy.erase import erase
+from hearthline.summaries.evidence import read_graph
+from hearthline.tasks.publish import publish
+from hearthline.warehouse import left_out
+from hearthline.warehouse.connection import connect
+from tests.deliveries import (
+    APR,
+    FEB,
+    JAN,
+    MAR,
+    Run,
+    changed,
+    everything_stored,
+    rows,
+    run,
+    tables,
+    wake_all,
+)
+
+KEY = "a key that only the tests use, ever"
+
+
+def a_head(settings):
+    """The head of a large home that it has headed all along, and the home's ID."""
+    return rows(
+        settings,
+        "SELECT head_line, household_id FROM households GROUP BY 1, 2 HAVING count(*) = 3 "
+        "ORDER BY min(size) DESC, 2 LIMIT 1",
+    )[0]
+
+
+def test_an_opt_out_covers_the_window_and_holds_until_lifted(published, fresh, edit):
+    line, _ = a_head(published)
+    (published.inbox / "2026-03" / "opt_out.csv").write_text(f"line\n{line}\n")
+    (published.inbox / "2026-03" / "cdr.csv").rename(published.home / "cdr.csv")
+    with pytest.raises(Refusal, match="no cdr feed"):
+        run(published, MAR)  # the list counts even so
+    april = Run(published, APR).until(publish)
+    with loading(published, april.build, "test") as task:
+        window = read_graph(task.work, task.sources, published)
+    (published.home / "cdr.csv").rename(published.inbox / "2026-03" / "cdr.csv")
+    for month in ("02", "03", "04"):
+        edit(
+            fresh,
+            f"2026-{month}/cdr.csv",
+            lambda calls: calls[(calls.caller != line) & (calls.callee != line)],
+        )
+        edit(fresh, f"2026-{month}/subscribers.csv", lambda lines: lines[lines.line != line])
+    never_there = read_window(fresh.inbox, APR, fresh)
+    np.testing.assert_equal(asdict(window.window.pairs), asdict(never_there.window.pairs))
+    april.until()
+    assert line not in str(
+        {name: [r for r in t if r[0] == APR] for name, t in tables(published).items()}
+    )
+
+    (published.inbox / "2026-04" / "opt_out.csv").write_text(f"line,lifted\n{line},true\n")
+    run(published, APR)
+    assert rows(
+        published, "SELECT count(*) FROM current_household_members WHERE line = %s", line
+    ) == [(1,)]
+
+
+def test_nothing_stored_points_to_an_erased_line_and_a_rerun_keeps_it_out(published, edit):
+    line, household = a_head(published)
+    ((account,),) = rows(
+        published, "SELECT account FROM current_household_members WHERE line = %s", line
+    )
+    edit(
+        published,
+        "2026-03/subscribers.csv",
+        lambda lines: lines.replace({"account": {account or "": line}}),
+    )
+    key = str(line_keys(pa.array([line])).view(np.int64)[0])
+    mates = "SELECT line FROM current_household_members WHERE household_id = %s AND line <> %s"
+    before = sorted(rows(published, mates, household, line))
+    april = Run(published, APR).until(publish)
+    assert all(trace in everything_stored(published) for trace in (line, key, household))
+
+    assert "is erased" in erase(published, line.upper())
+    stored = everything_stored(published)
+    assert (line in stored, household in stored) == (False, False)
+    assert stored.count(key) <= 1  # the list of erased keys
+    ((renamed,),) = rows(
+        published, "SELECT household_id FROM current_household_members WHERE line = %s", *before[0]
+    )
+    assert sorted(rows(published, mates, renamed, line)) == before
+    assert rows(
+        published, "SELECT month, household_id, head_line, size FROM households ORDER BY 1, 2"
+    ) == rows(
+        published,
+        "SELECT month, household_id, min(line) FILTER (WHERE is_head), count(*) "
+        "FROM household_members GROUP BY 1, 2 ORDER BY 1, 2",
+    )
+    assert rows(published, "SELECT month, lines FROM months ORDER BY 1") == rows(
+        published, "SELECT month, count(*) FROM line_income GROUP BY 1 ORDER BY 1"
+    )
+
+    april.until()
+    wake_all(published)
+    assert rows(
+        published, "SELECT max(month) FROM households WHERE household_id = %s", renamed
+    ) == [(APR,)]
+    run(published, MAR)
+    stored = everything_stored(published)
+    assert (line in stored, household in stored) == (False, False)
+
+
+def test_erasing_a_line_that_lives_alone_removes_its_household(published):
+    ((line, household),) = rows(
+        published, "SELECT head_line, household_id FROM current_households WHERE size = 1 LIMIT 1"
+    )
+    erase(published, line)
+    assert household not in everything_stored(published)
+    counts = rows(
+        published,
+        """SELECT households, (SELECT count(*) FROM current_households),
+        (SELECT count(*) FROM current_household_income),
+        (SELECT count(DISTINCT household_id) FROM current_household_members)
+        FROM months WHERE month = %s""",
+        MAR,
+    )
+    assert len(set(counts[0])) == 1
+    assert "Nothing stored" in erase(published, "no-such-line")
+
+
+def test_retention_drops_old_events_and_spares_the_next_month(published, new_settings):
+    keeping_all = changed(published, database_url=new_settings(copy=published).database_url)
+    with pytest.raises(Refusal, match="Retention is off"):
+        apply_retention(published)
+    short = changed(published, retention_months=3)
+    run(short, APR)
+    run(keeping_all, APR)
+    assert tables(short) == tables(keeping_all)
+    for table in ("cdr", "locations", "monthly_pairs", "monthly_places", "subscribers"):
+        months = rows(short, f"SELECT DISTINCT month FROM hearthline.{table} ORDER BY 1")
+        assert months == [(FEB,), (MAR,), (APR,)]
+    other_method = changed(short, households={"method": "location"})
+    with pytest.raises(Refusal, match="retention has dropped the events of 2026-01"):
+        run(other_method, MAR)
+    run(changed(short, income={"method": "bayes"}), APR)
+    assert rows(short, "SELECT max(revision) FROM months") == [(2,)]
+
+
+def test_phone_numbers_are_refused_or_hashed_and_never_stored_or_logged(fresh, caplog, alerts):
+    caplog.set_level(logging.INFO)
+    numbers = {}
+    for path in sorted(fresh.inbox.glob("2026-0[12]/*.csv")):
+        table = pd.read_csv(path, dtype=str)
+        for column in sorted({"line", "caller", "callee"} & set(table)):
+            table[column] = [
+                numbers.setdefault(x, f"+52551{len(numbers):07d}") for x in table[column]
+            ]
+        table.to_csv(path, index=False)
+    with pytest.raises(Refusal, match="HEARTHLINE_IDENTIFIERS"):
+        run(fresh, JAN)
+    assert "52551000" not in everything_stored(fresh)
+
+    hashing = changed(fresh, identifiers="phone", hash_key=KEY)
+    run(hashing, JAN, draw=True)
+    number = pd.read_csv(fresh.inbox / "2026-01" / "subscribers.csv", dtype=str).line[0]
+    hashed = hmac.new(KEY.encode(), number.encode(), hashlib.sha256).hexdigest()
+    stored = everything_stored(fresh)
+    assert hashed in stored
+    assert KEY not in stored
+    assert "52551000" not in stored + caplog.text + str(alerts)
+
+    rekeyed = changed(hashing, hash_key=KEY[::-1])
+    with pytest.raises(Refusal, match="key"):
+        run(rekeyed, FEB)
+    with pytest.raises(Refusal, match="another key"):
+        erase(rekeyed, number)
+    erase(hashing, number)
+    assert hashed not in everything_stored(fresh)
+
+
+def test_running_an_earlier_month_again_does_not_undo_a_lifted_opt_out(settings):
+    with connect(settings) as pg:
+        left_out.record_opt_outs(pg, JAN, {1: False, -1: False})
+        left_out.record_opt_outs(pg, FEB, {1: True})
+        left_out.record_opt_outs(pg, JAN, {1: False})
+        assert left_out.keys(pg) == [-1]
+
+
+def test_an_erased_line_leaves_the_record_of_changed_ids(published):
+    run(
+        changed(published, households={"method": "ties"}),
+        MAR,
+        accept=["id_churn", "household_sizes"],
+    )
+    ((line,),) = rows(published, "SELECT line FROM id_changes LIMIT 1")
+    erase(published, line)
+    assert line not in everything_stored(published)
