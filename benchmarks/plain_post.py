@@ -21,7 +21,7 @@ from hearthline.graph.gather import Evidence
 
 from hearthline.graph.services import without_services
 from hearthline.households.detect import Hints, detect
-from hearthline.households.published import tie_weight
+from hearthline.households.fixed_weights import tie_weight
 from hearthline.households.scoring import pair_scores
 from hearthline.in_memory import read_window
 from hearthline.settings.households import HouseholdSettings

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from hearthline.graph.window import NO_DATE, Antennas, Lines, Pairs, Places, Window
-from hearthline.households.stays import day_mask
+from hearthline.households.presence import day_mask
 
 ALWAYS = range(1, 91)
 

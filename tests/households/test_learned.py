@@ -11,7 +11,7 @@ from benchmarks import households as bench
 from hearthline.graph import threads
 from hearthline.graph.groups import commonest, pairs_within
 from hearthline.graph.places import home_antennas
-from hearthline.households import learned
+from hearthline.households import weighing
 from hearthline.households.detect import Hints, detect
 from hearthline.simulate import CITIES, write_city
 
@@ -50,8 +50,8 @@ def test_confidence_holds_up_against_the_truth(city):
 
 
 def test_the_result_is_the_same_on_any_number_of_threads(city, monkeypatch):
-    monkeypatch.setattr(learned, "SAMPLE", 3000)
-    monkeypatch.setattr(learned, "CHUNK", 500)
+    monkeypatch.setattr(weighing, "SAMPLE", 3000)
+    monkeypatch.setattr(weighing, "CHUNK", 500)
     found = []
     for count in (1, 5):
         monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
@@ -66,11 +66,11 @@ def test_known_homes_help_and_are_scored_fairly(city):
     known = np.where(month.truth % 4 == 0, month.truth, -1)
     found = run(month.window, known=known)
     assert 1 - month.f1(found.household) < error(month)
-    assert found.figures["held_out_f1"] == pytest.approx(1 - error(month), abs=0.03)
-    assert found.figures["account_f1"] < 0.6
+    assert found.figures.held_out_f1 == pytest.approx(1 - error(month), abs=0.03)
+    assert found.figures.account_f1 < 0.6
     sure = np.ones(len(known), np.float32)
     reminded = run(month.window, known=known, previous=month.truth, previous_confidence=sure)
-    assert reminded.figures["held_out_f1"] == found.figures["held_out_f1"]
+    assert reminded.figures.held_out_f1 == found.figures.held_out_f1
 
 
 def test_a_survey_that_misses_some_lines_of_its_homes_does_not_split_them(city):
@@ -92,13 +92,13 @@ def test_it_uses_what_there_is_and_says_what_is_missing(city):
     month = city("tidy")
     blind = bench.without_antennas(month.window)
     for window, teacher, missing, least in [
-        (bench.without_accounts(month.window), "places", "without billing accounts", 0.87),
-        (blind, "accounts", "without usable antennas.", 0.68),
-        (bench.without_accounts(blind), "contacts", "antennas or billing accounts", 0.4),
+        (bench.without_accounts(month.window), "places", None, 0.87),
+        (blind, "accounts", "the `locations` feed", 0.68),
+        (bench.without_accounts(blind), "contacts", "the `locations` feed", 0.4),
     ]:
         found = run(window)
-        assert found.figures["taught_by"] == teacher
-        assert missing in found.notes[0]
+        assert found.figures.taught_by == teacher
+        assert missing in found.notes[0] if missing else not found.notes
         assert month.f1(found.household) > least
     assert run(month.window).notes == []
 
@@ -107,8 +107,8 @@ def test_known_homes_teach_when_nothing_else_can(city):
     month = city("tidy")
     bare = bench.without_accounts(bench.without_antennas(month.window))
     found = run(bare, known=np.where(month.truth % 4 == 0, month.truth, -1))
-    assert found.figures["taught_by"] == "known homes"
-    assert found.figures["held_out_f1"] > 0.6
+    assert found.figures.taught_by == "known homes"
+    assert found.figures.held_out_f1 > 0.6
 
 
 def test_last_month_is_evidence_but_its_mistakes_do_not_last(city):

@@ -15,6 +15,10 @@ def pair_keys(a: Int32s, b: Int32s) -> Keys:
     return a.astype(np.int64) << 32 | b
 
 
+def pair_ends(keys: Keys) -> tuple[Int32s, Int32s]:
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
 def distinct_pairs(*sources: list[Keys]) -> tuple[Int32s, Int32s, NDArray[np.uint8]]:
     """The distinct pairs of up to four sources, sorted, and the first source that has each."""
     merged = np.concatenate(

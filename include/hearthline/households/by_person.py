@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Detection, Hints
-from hearthline.households.published import tie_evidence
+from hearthline.households.fixed_weights import tie_evidence
 from hearthline.people.persons import People
 
 CORRECTIONS = ("together", "apart")
@@ -30,6 +30,7 @@ def hints_by_person(hints: Hints, people: People) -> Hints:
         for field in fields(hints)
         if field.name not in CORRECTIONS and (column := getattr(hints, field.name)) is not None
     }
+    merged["lines_merged"] = np.bincount(people.person).astype(np.int32)
     merged["known"] = hints.known[with_a(hints.known)]
     for name in CORRECTIONS:
         pairs = people.person[getattr(hints, name)]

@@ -11,6 +11,7 @@ from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Floats, Grouping, Hints
 
 WELL_HEARD = 3  # contacts outside the home; with fewer, a line may only seem to live alone
+SAME_USER = 0.97  # that two lines linked as one person at least share a home
 FOUND_OTHERWISE = 0.5  # of couples who never call each other, by an account or a contact
 
 
@@ -25,6 +26,10 @@ def line_confidence(window: Window, household: Int32s, grouping: Grouping, hints
         rivals -= np.bincount(line, np.log1p(-0.999 * chance / size[other]), len(size))
     alone = np.exp(-rivals) * _nobody_unseen(window, household, size)
     confidence = np.where(size > 1, belongs, alone).astype(np.float32)
+    # A person's other lines are housemates too, and may be half of them.
+    counts = hints.line_counts()
+    own_half = (counts > 1) & (2 * (counts - 1) >= np.bincount(household, counts)[household] - 1)
+    confidence[own_half] = np.maximum(confidence[own_half], SAME_USER)
     confidence[hints.together[same(household, *hints.together.T)]] = 1
     return confidence
 

@@ -1,39 +1,59 @@
 """Find the month's households, by whichever method the settings choose."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 
 from hearthline.graph.groups import commonest, dense_codes, same
-from hearthline.graph.places import home_antennas
+from hearthline.graph.sites import Sites, at_sites, find_sites
 from hearthline.graph.window import Window
 from hearthline.households.confidence import line_confidence
 from hearthline.households.corrections import corrected
 from hearthline.households.detection import Detection, Hints
+from hearthline.households.facts import Profiles
+from hearthline.households.fixed_weights import fixed_weight_groups, tie_evidence
+from hearthline.households.home_sites import find_homes
 from hearthline.households.learned import learned_groups
-from hearthline.households.published import published_groups, tie_evidence
+from hearthline.households.stays import Stays
 from hearthline.settings.households import HouseholdSettings
 
 __all__ = ["Detection", "Hints", "detect"]
 
 
-def detect(window: Window, hints: Hints, settings: HouseholdSettings) -> Detection:
-    home = home_antennas(window)
+def detect(
+    window: Window, hints: Hints, settings: HouseholdSettings, sites: Sites | None = None
+) -> Detection:
+    """`window` has antennas as delivered. `sites` saves finding them again."""
+    sites = find_sites(window) if sites is None else sites
     if settings.method == "learned":
-        grouping = learned_groups(window, hints, settings)
+        profiles = Profiles(window, sites, settings.largest_home)
+        by_site, stays = profiles.window, profiles.stays
+        grouping = learned_groups(profiles, hints, settings)
     else:
-        grouping = published_groups(window, home, settings)
+        by_site = at_sites(window, sites)
+        stays = Stays.find(by_site)
+        grouping = fixed_weight_groups(by_site, settings)
     household = dense_codes(corrected(grouping, hints))
     inside = same(household, grouping.a, grouping.b)
     a, b = grouping.a[inside], grouping.b[inside]
     weight = grouping.weight[inside]
     confidence = line_confidence(window, household, grouping, hints)
-    mean = round(float(confidence.sum(dtype=float)) / max(1, len(confidence)), 4)
+    homes = find_homes(window, sites, stays, household, hints.previous_antenna)
     return Detection(
         household=household,
         community=commonest(household, grouping.community),
-        home_antenna=commonest(household, home),
+        home_site=homes.site,
+        home_antenna=homes.antenna,
+        moved=homes.moved,
         confidence=confidence,
-        ties=pa.table({"a": a, "b": b, "weight": weight, **tie_evidence(window, a, b)}),
+        sites=sites,
+        ties=pa.table({"a": a, "b": b, "weight": weight, **tie_evidence(by_site, a, b)}),
         links=grouping.links,
-        figures={"method": settings.method, "mean_confidence": mean, **grouping.figures},
+        figures=replace(
+            grouping.figures,
+            mean_confidence=round(float(confidence.sum(dtype=float)) / max(1, len(confidence)), 4),
+            sites=len(sites),
+            placeholders=int((sites.of_antenna < 0).sum()),
+        ),
         notes=grouping.notes,
     )

@@ -5,9 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from hearthline.graph.window import Window
+from hearthline.graph.groups import dense_codes
+from hearthline.graph.sites import Sites, describe_sites, find_sites
+from hearthline.graph.window import Int32s, Window
+from hearthline.households.co_training import PLAINLY_APART
 from hearthline.households.facts import Facts, Profiles
-from hearthline.households.published import tie_evidence, tie_weight
+from hearthline.households.fixed_weights import tie_evidence, tie_weight
+from hearthline.households.signals import apartness
+from hearthline.households.stays import WORK
 from hearthline.settings.households import HouseholdSettings
 
 # A topic, what the records show, and which way that leans when the model has no say on it.
@@ -17,17 +22,25 @@ VERDICTS = {0.9: "very probably", 0.6: "probably", 0.4: "may or may not"}
 
 
 def explain_pair(
-    window: Window, a: int, b: int, link: dict[str, Any] | None, settings: HouseholdSettings
+    window: Window,
+    a: int,
+    b: int,
+    link: dict[str, Any] | None,
+    settings: HouseholdSettings,
+    site_of_antenna: Int32s | None = None,
 ) -> list[str]:
     """A verdict, then each piece of evidence, from the most for to the most against.
 
     `window` need hold only the two lines' own pairs and places. `link` is their row of `links`.
+    `site_of_antenna` has the month's sites, in any codes and with -1 for a placeholder. Two lines
+    alone cannot show which antennas are placeholders, or where unlisted ones belong.
     """
     ends = [np.array([line], np.int32) for line in sorted((a, b))]
-    facts = Facts(Profiles(window, settings.largest_home), *ends)
-    evidence = tie_evidence(window, *ends)
+    sites = _sites(window, site_of_antenna)
+    facts = Facts(Profiles(window, sites, settings.largest_home), *ends)
+    evidence = tie_evidence(facts.window, *ends)
     findings = [*_calls(facts), *_papers(facts), *_places(facts, int(evidence["nights"][0]))]
-    link = link or {}
+    link = {name: value for name, value in (link or {}).items() if value is not None}
     if link.get("last_month"):
         findings.append(("last_month", "they were one household last month", 1))
     if survey := link.get("survey"):
@@ -41,12 +54,20 @@ def explain_pair(
     rule = (
         f"a strong tie needs {settings.tau:g}"
         if settings.method == "ties"
-        else "tied lines with one home antenna are joined"
+        else "tied lines with one home site are joined"
     )
     return [
         f"Their calls, nights and account make a tie of weight {weight:.2f}; {rule}.",
         *sentences,
     ]
+
+
+def _sites(window: Window, site_of_antenna: Int32s | None) -> Sites:
+    if site_of_antenna is None:
+        return find_sites(window)
+    site, real = site_of_antenna.astype(np.int32), site_of_antenna >= 0
+    site[real] = dense_codes(site[real])
+    return describe_sites(window.antennas, site)
 
 
 def _verdict(link: dict[str, Any]) -> str:
@@ -102,30 +123,31 @@ def _papers(facts: Facts) -> Iterator[Finding]:
 
 
 def _places(facts: Facts, nights: int) -> Iterator[Finding]:
-    places = facts.places
-    if not places.evidence[0]:
-        yield (
-            "unseen",
-            "at least one was never seen at an antenna, so where it sleeps is unknown",
-            0,
-        )
+    sites = facts.sites
+    if not sites.least_presence[0]:
+        lately = " since one of them moved" if np.any(facts.moved) else ""
+        text = f"at least one was never seen at an antenna{lately}, so where it sleeps is unknown"
+        yield "unseen", text, 0
         return
     moved = ["", "; one has moved home lately", "; both have moved home lately"][
-        np.count_nonzero(places.moved)
+        np.count_nonzero(facts.moved)
     ]
-    overlap = f"their usual places overlap by {places.overlap[0]:.0%}"
-    if places.apart[0]:
-        yield "apart", f"they spend their nights in different places ({overlap}){moved}", -3
+    overlap = f"their usual places overlap by {sites.overlap[0]:.0%}"
+    if apartness(*sites[:3])[0] >= PLAINLY_APART:
+        yield "places", f"they spend their nights in different places ({overlap}){moved}", -3
         return
+    alike = facts.cells.alike[0, 0]
+    cells = f", on {'much the same' if alike > 0 else 'mostly different'} cells" if alike else ""
     yield (
         "places",
-        f"{overlap}, and they spent {_count(nights, 'night')} at the same antenna{moved}",
-        1 if places.overlap[0] > 0.5 else -1,
+        f"{overlap}, and they spent {_count(nights, 'night')} at the same site{cells}{moved}",
+        1 if sites.overlap[0] > 0.5 else -1,
     )
-    away = places.sum(places.unusual * places.nights.both)[0]
     yield (
         "trips",
-        f"they spent {_count(away, 'night')} away from home together, and on "
-        f"{_count(places.one_away[0], 'night')} only one was away",
-        away > 1,
+        f"they spent {_count(sites.trip_nights[0], 'night')} away from home together, and on "
+        f"{_count(sites.lone_nights[0], 'night')} one was away without the other",
+        sites.trip_nights[0] > 1,
     )
+    if sites.best[WORK, 0] > 1:
+        yield "daytime", "on weekdays both go to a site that few of their neighbours use", 0

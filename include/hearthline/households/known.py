@@ -1,15 +1,19 @@
 """Homes that a survey gave: learn from half, score on the other half, and heed them all."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import dense_codes, group_sizes, pair_keys, same
+from hearthline.graph.groups import group_sizes, same
 from hearthline.graph.window import Int32s, Lines
-from hearthline.households.detection import Floats
+from hearthline.households.detection import Figures, Floats
+from hearthline.households.scoring import pair_counts, pairwise_f1
 
 SURE = 0.9
 MOST_UNLISTED = 0.15  # of known lines' sure ties, more lead to unknown lines in a partial survey
 SURVEY = 6.0  # what a survey's word is worth, in log-odds
+RESAMPLES = 400  # of the bootstrap; the interval's ends are then steady to about 0.002
 
 
 class KnownHomes:
@@ -32,30 +36,40 @@ class KnownHomes:
         ends = self._known_ends(a, b)[chance > SURE]
         return bool((ends == 1).sum() <= MOST_UNLISTED * (ends + (ends == 2)).sum())
 
-    def heeded(self, a: Int32s, b: Int32s, log_odds: Floats, whole: bool) -> Floats:
-        """The log-odds once the survey is heard. It ages, so evidence can outweigh it."""
+    def heeded(self, a: Int32s, b: Int32s, log_odds: Floats, doubt: Floats, whole: bool) -> Floats:
+        """The log-odds once the survey is heard. It ages, so `doubt` can outweigh it."""
         parted = self._known_ends(a, b) >= (1 if whole else 2)
         return np.where(
             same(self.home, a, b),
-            np.maximum(log_odds, SURVEY),
+            np.maximum(log_odds, SURVEY - doubt),
             log_odds - np.float32(SURVEY) * parted,
         )
 
-    def scores(self, household: Int32s, whole: bool) -> dict[str, float]:
-        """Pairwise F1 of the held-out lines' pairs, and the same for billing accounts."""
+    def score(self, household: Int32s, whole: bool, figures: Figures) -> Figures:
+        """Add the pairwise F1 of the held-out lines' pairs, and the same for billing accounts.
+
+        The interval is a Bayesian bootstrap over homes, since the pairs of a home are not
+        independent. One made-up wrong pair and one right one keep it open for a small survey.
+        """
         counted = (self.home >= 0) | whole
+        home = np.unique(self.home[self.held_out], return_inverse=True)[1]
 
-        def f1(found: Int32s) -> float:
-            both = np.unique(pair_keys(found, self.home + 1), return_inverse=True)[1]
-            right, claimed, true = (
-                int((group_sizes(np.where(counted, codes, -1))[self.held_out] - 1).sum())
-                for codes in (both, found, self.home)
-            )
-            return round(2 * right / (claimed + true), 4) if claimed + true else 1.0
+        def by_home(found: Int32s) -> NDArray[np.float64]:
+            counts = pair_counts(np.where(counted, found, -1), self.home)[:, self.held_out]
+            return np.array([np.bincount(home, row) for row in counts])
 
-        account, alone = self._lines.account, np.arange(len(self._lines))
-        accounts = dense_codes(np.where(account >= 0, len(alone) + account, alone))
-        return {"held_out_f1": f1(household), "account_f1": f1(accounts)}
+        ours, accounts = by_home(household), by_home(self._lines.account)
+        kinds, homes = np.unique(np.c_[ours, [2, 2, 2], [0, 0, 2]], axis=1, return_counts=True)
+        weights = np.random.default_rng(0).gamma(homes, size=(RESAMPLES, len(homes)))
+        resampled = [pairwise_f1(*kinds @ weight) for weight in weights]
+        f1, (low, high) = pairwise_f1(*ours.sum(axis=1)), np.quantile(resampled, [0.025, 0.975])
+        return replace(
+            figures,
+            held_out_f1=round(f1, 4),
+            held_out_f1_low=round(min(f1, float(low)), 4),
+            held_out_f1_high=round(max(f1, float(high)), 4),
+            account_f1=round(pairwise_f1(*accounts.sum(axis=1)), 4),
+        )
 
     def _known_ends(self, a: Int32s, b: Int32s) -> NDArray[np.int8]:
         listed = (self.home >= 0).astype(np.int8)

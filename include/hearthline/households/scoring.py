@@ -26,17 +26,30 @@ def pair_scores(found: ArrayLike, truth: ArrayLike) -> Scores:
     groups, homes = _encode(found, truth)
     group, home, shared = overlaps(groups, homes)
     group_size, home_size = np.bincount(groups), np.bincount(homes)
-    right, claimed, true = _pairs(shared), _pairs(group_size), _pairs(home_size)
+    right, claimed, true = pair_counts(groups, homes).sum(axis=1).tolist()
     together = np.zeros_like(home_size)
     np.maximum.at(together, home, shared)
     return Scores(
         precision=right / claimed if claimed else 1.0,
         recall=right / true if true else 1.0,
-        f1=2 * right / (claimed + true) if claimed + true else 1.0,
+        f1=pairwise_f1(right, claimed, true),
         exact=int(((shared == group_size[group]) & (shared == home_size[home])).sum()),
         households=len(home_size),
         misplaced=len(homes) - int(together.sum()),
     )
+
+
+def pair_counts(found: NDArray[np.integer], truth: NDArray[np.integer]) -> Codes:
+    """Three rows: each line's right, claimed and true housemates. The code -1 is a line alone."""
+    both = np.unique(found.astype(np.int64) << 32 | truth, return_inverse=True)[1]
+    both[(found < 0) | (truth < 0)] = -1
+    sizes = [np.bincount(codes + 1, minlength=1)[codes + 1] for codes in (both, found, truth)]
+    return (np.array(sizes) - 1) * (np.array([both, found, truth]) >= 0)
+
+
+def pairwise_f1(right: float, claimed: float, true: float) -> float:
+    """F1 from numbers of pairs. With no pairs at all it is 1: nothing was got wrong."""
+    return float(2 * right / (claimed + true)) if claimed + true else 1.0
 
 
 def id_change_share(
@@ -63,10 +76,6 @@ def overlaps(first: NDArray[np.integer], second: NDArray[np.integer]) -> tuple[C
     width = int(second.max(initial=0)) + 1
     pairs, counts = np.unique(first.astype(np.int64) * width + second, return_counts=True)
     return pairs // width, pairs % width, counts
-
-
-def _pairs(sizes: Codes) -> int:
-    return int((sizes * (sizes - 1) // 2).sum())
 
 
 def _codes(labels: ArrayLike) -> Codes:

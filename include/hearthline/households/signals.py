@@ -13,9 +13,14 @@ from numpy.typing import NDArray
 
 from hearthline.graph.window import NO_DATE
 from hearthline.households.detection import Floats
-from hearthline.households.facts import TINY, Facts, Visits, count_days
+from hearthline.households.facts import Facts
+from hearthline.households.stays import LEISURE, NIGHT, WORK
 
-Topic = Literal["calls", "habits", "contacts", "account", "address", "places", "trips", "coverage"]
+Topic = Literal[
+    "calls", "habits", "contacts", "account", "address", "daytime", "places", "trips", "coverage"
+]
+PLACE_TOPICS: tuple[Topic, ...] = ("daytime", "places", "trips")
+USUAL_OVERLAP = 0.3  # of sites: nearly all housemates have more, and most other pairs less
 USUAL_LOG_ODDS = -6.0  # of a pair whose signals are all 0
 
 
@@ -24,10 +29,7 @@ class Signal:
     topic: Topic
     value: Callable[[Facts], NDArray]
     usual_weight: float = 0  # common sense, for when there is too little data to fit to
-
-
-def _damp(values: NDArray) -> NDArray:
-    return np.copysign(np.log1p(np.abs(values)), values)
+    same_user_weight: float = 0  # towards two SIMs of one user, against two housemates
 
 
 def _habit(*columns: str) -> Signal:
@@ -54,63 +56,33 @@ def _joined_together(f: Facts) -> NDArray:
     return (one == two) & (one != NO_DATE)
 
 
-def _same_places(f: Facts) -> Floats:
-    return (f.places.overlap - 0.3) * f.places.evidence / (f.places.evidence + 0.5)
+def _evidence(least: Floats, most: Floats) -> Floats:
+    """How much there is to compare: about half the presence of either line."""
+    return least * most / (least + most + 1e-6)
 
 
-def _lesser_places(f: Facts) -> Floats:
-    """How alike the two lines' antennas are once the main one is left out.
-
-    Neighbours share an antenna, but a second one in range or a haunt belongs to the home.
-    """
-    places = f.places
-    joint = np.sqrt(places.shares[0] * places.shares[1])
-    main = np.zeros(len(f.a), np.float32)
-    np.maximum.at(main, places.pair, joint)
-    lesser = joint < main[places.pair]
-    one, two = (
-        total * np.maximum(0, 1 - places.sum(share * ~lesser))
-        for total, share in zip(places.presence, places.shares, strict=True)
-    )
-    shared = places.sum(joint * lesser) * np.sqrt(places.presence[0] * places.presence[1])
-    likeness = shared / np.sqrt((one + 0.5) * (two + 0.5))
-    return (likeness - 0.5) * np.sqrt(one * two / (one + two + TINY))
+def apartness(least: Floats, most: Floats, overlap: Floats) -> Floats:
+    """0 for lines whose sites overlap. Otherwise it grows with the sightings of both."""
+    return np.log1p(_evidence(least, most)) * np.maximum(0, 1 - overlap / USUAL_OVERLAP)
 
 
-def _haunts(f: Facts) -> Floats:
-    one, two = f.places.at
-    minor = np.maximum(*f.places.shares) < 0.5
-    return _damp(f.places.sum(minor * np.minimum(one, two) ** 2 / (one + two + 1)))
+def _sure(f: Facts) -> Floats:
+    """From 0 with no sightings to compare, towards 1 with many."""
+    evidence = _evidence(f.sites.least_presence, f.sites.most_presence)
+    return evidence / (evidence + 0.5)
 
 
-def _seclusion(f: Facts) -> Floats:
-    """High when few other lines keep to the antennas that the two share."""
-    places = f.places
-    return np.log(1e-4 + places.sum(places.shares[0] * places.shares[1] / (places.residents + 1)))
+def _floored(log_ratio: Floats) -> Floats:
+    """Even one person's SIMs can differ: one in thirty is taken to be left somewhere."""
+    return np.log(0.03 + np.exp(log_ratio))
 
 
-def _coincidence(f: Facts, visits: Visits, days_seen: Floats) -> Floats:
-    """Days together beyond what their habits would bring about, the rarer the place the more."""
-    chance = visits.shares[0] * visits.shares[1]
-    excess = visits.both - days_seen[f.places.pair] * chance
-    return _damp(f.places.sum(excess * -np.log(chance + TINY)) / 4)
-
-
-def _nights_away(f: Facts) -> Floats:
-    nights = f.places.nights
-    surprise = np.log1p(f.window.last_day / (nights.counts[0] * nights.counts[1] + TINY))
-    return _damp(f.places.sum(f.places.unusual * nights.both * surprise) / 3)
-
-
-def _same_trips(f: Facts) -> Floats:
-    """Visits to a place unusual for both within a day of each other: sightings can be few."""
-    (one, two), day = f.places.any_hour, np.uint64(1)
-    close = count_days(one & two) + sum(
-        count_days(mine & (theirs << day | theirs >> day) & ~theirs) / 2
-        for mine, theirs in ((one, two), (two, one))
-    )
-    by_chance = 3 * count_days(one) * count_days(two) / f.window.last_day
-    return _damp(f.places.sum((f.places.unusual & (close > 0)) * (close - by_chance)))
+def _crowd(f: Facts) -> Floats:
+    """The log of the lines at their main site. Lines that were never seen get the usual crowd."""
+    stays = f.profiles.stays
+    residents = np.append(stays.residents, np.float32(0))
+    crowd = np.maximum(*(residents[homes] for homes in f.each(stays.homes[:, 0])))
+    return np.log1p(np.where(crowd > 0, crowd, f.profiles.usual_crowd))
 
 
 def _differ(sizes: tuple[NDArray, NDArray], same: NDArray) -> NDArray:
@@ -159,23 +131,35 @@ SIGNALS = {
     ),
     "address_size": Signal("address", lambda f: f.same_address * np.log1p(f.address_sizes[0])),
     "other_address": Signal("address", lambda f: _differ(f.address_sizes, f.same_address), -4),
-    "apart": Signal("places", lambda f: f.places.apart),
-    "same_places": Signal("places", _same_places, 4.5),
-    "same_nights": Signal("places", lambda f: f.places.sum(np.minimum(*f.places.nights.shares))),
-    "same_days": Signal("places", lambda f: f.places.sum(np.minimum(*f.places.weekdays.shares))),
-    "lesser_places": Signal("places", _lesser_places, 0.7),
-    "haunts": Signal("places", _haunts),
-    "seclusion": Signal("places", _seclusion),
-    "both_moved": Signal("places", lambda f: np.logical_and(*f.places.moved)),
-    "one_moved": Signal("places", lambda f: np.logical_xor(*f.places.moved)),
-    "nights_away": Signal("trips", _nights_away, 1),
-    "same_trips": Signal("trips", _same_trips),
-    "one_away": Signal("trips", lambda f: f.places.one_away / (f.places.nights_seen + 3)),
-    "nights": Signal("trips", lambda f: _coincidence(f, f.places.nights, f.places.nights_seen)),
-    "outings": Signal("trips", lambda f: _coincidence(f, f.places.leisure, f.places.leisure_seen)),
+    "same_workplace": Signal("daytime", lambda f: f.sites.best[WORK], same_user_weight=1),
+    "other_workplace": Signal("daytime", lambda f: _floored(f.sites.worst[WORK]), 0, 1),
+    "work_meetings": Signal("daytime", lambda f: f.sites.meetings[WORK], same_user_weight=1),
+    "same_places": Signal("places", lambda f: (f.sites.overlap - USUAL_OVERLAP) * _sure(f), 4.5),
+    "apart": Signal("places", lambda f: apartness(*f.sites[:3]), -4),
+    "beside": Signal("places", lambda f: f.sites.beside * _sure(f)),
+    "night_sites": Signal("places", lambda f: f.sites.habits[NIGHT], 0.3),
+    "night_best": Signal("places", lambda f: f.sites.best[NIGHT]),
+    "night_gaps": Signal("places", lambda f: f.sites.gaps[NIGHT], same_user_weight=1),
+    "other_bed": Signal("places", lambda f: _floored(f.sites.worst[NIGHT]), same_user_weight=1),
+    "leisure_sites": Signal("places", lambda f: f.sites.habits[LEISURE]),
+    "leisure_gaps": Signal("places", lambda f: f.sites.gaps[LEISURE]),
+    "same_cells": Signal("places", lambda f: f.cells.same[0]),
+    "alike_cells": Signal("places", lambda f: f.cells.alike[0]),
+    "related_cells": Signal("places", lambda f: f.cells.related[0]),
+    "same_lesser_cells": Signal("places", lambda f: f.cells.same[1]),
+    "alike_lesser_cells": Signal("places", lambda f: f.cells.alike[1]),
+    "related_lesser_cells": Signal("places", lambda f: f.cells.related[1]),
+    "both_moved": Signal("places", lambda f: np.logical_and(*f.moved)),
+    "one_moved": Signal("places", lambda f: np.logical_xor(*f.moved)),
+    "night_meetings": Signal("trips", lambda f: f.sites.meetings[NIGHT], 0.3, 1),
+    "leisure_meetings": Signal("trips", lambda f: f.sites.meetings[LEISURE]),
+    "close_visits": Signal("trips", lambda f: f.sites.close_visits),
+    "nights_apart": Signal("trips", lambda f: np.log1p(f.sites.lone_trips[NIGHT])),
+    "leisure_apart": Signal("trips", lambda f: np.log1p(f.sites.lone_trips[LEISURE])),
     # A line that calls more is also seen more. Both views know it, so that it counts only once.
-    "least_seen": Signal("coverage", lambda f: np.log1p(np.minimum(*f.places.presence))),
-    "most_seen": Signal("coverage", lambda f: np.log1p(np.maximum(*f.places.presence))),
+    "least_seen": Signal("coverage", lambda f: np.log1p(f.sites.least_presence)),
+    "most_seen": Signal("coverage", lambda f: np.log1p(f.sites.most_presence)),
+    "crowd": Signal("coverage", _crowd),
 }
 NAMES = list(SIGNALS)
 TOPIC_OF = np.array([signal.topic for signal in SIGNALS.values()])

@@ -1,11 +1,20 @@
-"""Break connected sets of ties into groups that could be homes."""
+"""Break connected sets of ties into groups that could be homes.
 
+Most sets are small or complete, and stay whole. NetworkX works on the few that are not.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import networkx as nx
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from hearthline.graph.groups import symmetric
 from hearthline.graph.window import Int32s
+
+Tie = tuple[int, int]
 
 
 def split_groups(
@@ -16,93 +25,52 @@ def split_groups(
     Bridges are tried weakest first, and cut where both sides keep `min_side` lines. A group of
     more than `max_size` lines then loses its weakest ties until it falls apart.
     """
-    weakest_first = np.argsort(weight, kind="stable")
-    kept = np.ones(len(a), np.bool_)
+    group = _components(lines, a, b)
+    size, ties = np.bincount(group), np.bincount(group[a], minlength=group.max(initial=-1) + 1)
+    needs_work = size > max_size
     if min_side is not None:
-        graph = symmetric(lines, a, b, np.arange(1, len(a) + 1, dtype=np.int32))
-        start, other = graph.indptr.astype(np.int32), graph.indices.astype(np.int32)
-        tie = graph.data - 1
-        bridge = _bridges(start, other, tie)
-        _cut(weakest_first[bridge[weakest_first]], a, b, start, other, tie, min_side, kept)
-    return _join(lines, a, b, weakest_first[kept[weakest_first]][::-1].copy(), max_size)
+        # With a bridge, a group has at most the ties of two complete sides and the bridge.
+        larger = size - min_side
+        most_ties = (larger * (larger - 1) + min_side * (min_side - 1)) // 2 + 1
+        needs_work |= (larger >= min_side) & (ties <= most_ties)
+    rows = np.flatnonzero(needs_work[group[a]])
+    rows = rows[np.lexsort((weight[rows], group[a[rows]]))]
+    for own in np.split(rows, np.flatnonzero(np.diff(group[a[rows]])) + 1):
+        weakest_first = list(zip(a[own].tolist(), b[own].tolist(), strict=True))
+        if min_side is not None:
+            weakest_first = _without_bridges(weakest_first, min_side)
+        group[a[own]], group[b[own]] = len(size) + a[own], len(size) + b[own]
+        for home in _single_linkage(weakest_first[::-1], max_size):
+            group[list(home)] = len(size) + min(home)
+    return group
 
 
-@njit(cache=True)
-def _bridges(start: Int32s, other: Int32s, tie: Int32s) -> NDArray[np.bool_]:
-    """Tarjan's search, without recursion: a tie is a bridge if nothing below it reaches above."""
-    lines = len(start) - 1
-    bridge = np.zeros(len(tie) // 2, np.bool_)
-    depth, low = np.zeros(lines, np.int32), np.zeros(lines, np.int32)
-    path, came_by, cursor = np.zeros(lines + 1, np.int32), np.zeros(lines, np.int32), start.copy()
-    for root in range(lines):
-        if depth[root]:
-            continue
-        top = depth[root] = low[root] = 1
-        path[1], came_by[root] = root, -1
-        while top:
-            line = path[top]
-            if cursor[line] == start[line + 1]:
-                top -= 1
-                if top:
-                    low[path[top]] = min(low[path[top]], low[line])
-                    bridge[came_by[line]] = low[line] > top
-                continue
-            far, step = other[cursor[line]], tie[cursor[line]]
-            cursor[line] += 1
-            if not depth[far]:
-                top += 1
-                path[top], came_by[far], depth[far], low[far] = far, step, top, top
-            elif step != came_by[line]:
-                low[line] = min(low[line], depth[far])
-    return bridge
+def _components(lines: int, a: Int32s, b: Int32s) -> Int32s:
+    graph = sparse.csr_array((np.ones(len(a), np.bool_), (a, b)), shape=(lines, lines))
+    return connected_components(graph, directed=False)[1]
 
 
-@njit(cache=True)
-def _cut(
-    bridges: NDArray[np.int64],
-    a: Int32s,
-    b: Int32s,
-    start: Int32s,
-    other: Int32s,
-    tie: Int32s,
-    min_side: int,
-    kept: NDArray[np.bool_],
-) -> None:
-    # One pass is enough: a cut makes no new bridge, and only shrinks the sides of the others.
-    for bridge in bridges:
-        kept[bridge] = False
-        for end in (a[bridge], b[bridge]):
-            side = [end]
-            for line in side:
-                for entry in range(start[line], start[line + 1]):
-                    if len(side) < min_side and kept[tie[entry]] and other[entry] not in side:
-                        side.append(other[entry])
-            if len(side) < min_side:
-                kept[bridge] = True
-                break
+def _without_bridges(ties: list[Tie], min_side: int) -> list[Tie]:
+    """One pass is enough: a cut makes no new bridge, and only shrinks the sides of the others."""
+    graph = nx.Graph(ties)
+    bridges = {frozenset(bridge) for bridge in nx.bridges(graph)}
+    for tie in ties:
+        if frozenset(tie) in bridges:
+            graph.remove_edge(*tie)
+            # A side of `min_side` lines is reached by one edge fewer.
+            reached = (list(islice(nx.bfs_edges(graph, end), min_side - 1)) for end in tie)
+            if any(len(edges) < min_side - 1 for edges in reached):
+                graph.add_edge(*tie)
+    return [tie for tie in ties if graph.has_edge(*tie)]
 
 
-@njit(cache=True)
-def _join(lines: int, a: Int32s, b: Int32s, order: NDArray[np.int64], max_size: int) -> Int32s:
-    """Single linkage, strongest tie first. Groups that would grow too large stop growing."""
-    parent, size = np.arange(lines, dtype=np.int32), np.ones(lines, np.int32)
-    for tie in order:
-        one, two = _root(parent, a[tie]), _root(parent, b[tie])
-        if one == two:
-            continue
-        if size[one] + size[two] > max_size:
-            size[one] = size[two] = max_size
+def _single_linkage(ties: list[Tie], max_size: int) -> Iterator[set[int]]:
+    """Join lines by their ties in order. Groups that would grow too large stop growing."""
+    homes, full = nx.utils.UnionFind(), set()
+    for tie in ties:
+        roots = {homes[end] for end in tie}
+        if roots & full or sum(homes.weights[root] for root in roots) > max_size:
+            full |= roots
         else:
-            parent[two] = one
-            size[one] += size[two]
-    for line in range(lines):
-        parent[line] = _root(parent, line)
-    return parent
-
-
-@njit(cache=True, inline="always")
-def _root(parent: Int32s, line: int) -> int:
-    while parent[line] != line:
-        parent[line] = parent[parent[line]]
-        line = parent[line]
-    return line
+            homes.union(*roots)
+    return homes.to_sets()

@@ -1,7 +1,6 @@
-"""Each line's life at its present home: where it usually is, and which nights it was away."""
+"""Each line's life at its present home: where it usually is, and how usual that is nearby."""
 
-import math
-from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
@@ -11,140 +10,108 @@ from hearthline.graph.places import Masks, popcount
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Floats
+from hearthline.households.moves import last_move
+from hearthline.households.presence import Sightings, presence
 
-# Presence: how much a day's sighting says about where a line lives, beside a night's 1.
-EDGE, WEEKEND, WEEKDAY = 0.4, 0.25, 0.05
-USUAL_SHARE = 0.13  # of a line's presence, beyond one sighting, that makes an antenna usual
-SETTLED_DAYS = 28  # a shorter stay elsewhere is a trip
-MOVE_EVIDENCE = 3.0  # the log-likelihood ratio at which a change of main antenna is a move
-NIGHTS, LEISURE, WEEKDAYS = range(3)  # the columns of `Stays.totals`
-AT_HOME, AWAY, AT_LEISURE = range(3)  # and of `Stays.seen`
-
-
-def day_mask(days: Iterable[int]) -> Masks:
-    bits = sum(1 << day for day in days)
-    return np.array([bits % 2**64, bits >> 64], np.uint64)
+# Of a line's presence, beyond one sighting, that makes a second site usual. Phones at home have
+# about a quarter of their records on their second cell (Chen and others, 2017); this is half that.
+USUAL_SHARE = 0.13
+NIGHT, LEISURE, WORK = range(3)  # times of day. Leisure is shoulder hours and weekend days.
 
 
-class Stays:
+class Stays(NamedTuple):
     """Only the days since a line's last move count, so that its old home is no evidence."""
 
-    def __init__(self, window: Window) -> None:
-        places, lines = window.places, len(window.lines)
-        # The whole window, then ever shorter stretches up to its end, a week apart.
-        starts = [0, *reversed(range(window.last_day - SETTLED_DAYS + 1, 10, -7))]
-        self.periods = np.array([day_mask(range(start, 128)) for start in starts])
-        self.weekend = day_mask(d for d in range(128) if (window.day_zero.weekday() + d) % 7 >= 5)
-        self.period = np.zeros(lines, np.int32)  # a row of `periods`; above 0 after a move
-        self.presence = np.zeros((lines, len(starts)), np.float32)  # in each period
-        self.totals = np.zeros((lines, 3), np.float32)
-        self.seen = np.zeros((lines, 3, 2), np.uint64)
-        self.homes = np.full((lines, 2), -1, np.int32)  # the two most usual antennas
-        self.usual = np.zeros(len(places.antenna), np.bool_)
-        masks = places.nights, places.edges, places.days, self.periods, self.weekend
-        out = self.period, self.presence, self.totals, self.seen, self.homes, self.usual
-        in_chunks(_settle, lines, places.start, places.antenna, masks, out)
-        self.residents = np.bincount(
-            self.homes[self.homes[:, 0] >= 0, 0], minlength=len(window.antennas.name)
-        ).astype(np.float32)
+    seen: Sightings
+    since: Int32s  # per line: the day of its last move, or 0
+    homes: Int32s  # (lines, 2): its main site, and a second usual one; -1 for none
+    presence: Floats  # per line, at all its sites
+    days_seen: Masks  # (lines, times of day, 2): when it was seen anywhere
+    shares: Floats  # (entries, times of day): the share of the line's sightings at that site
+    nearby_shares: Floats  # the same, added up over all the lines with its main site
+    residents: Floats  # per site: the lines whose main site it is
 
-    def presence_of(self, masks: list[Masks], periods: Int32s) -> Floats:
-        """The presence in rows of nights, edges and days, each row in a period of its own."""
-        return _presences((*masks, self.periods, self.weekend), periods)
-
-
-@njit(cache=True, inline="always")
-def _presence(masks: tuple, entry: int, period: int) -> float:
-    nights, edges, days, periods, weekend = masks
-    total = 0.0
-    for word in range(2):
-        since = periods[period, word]
-        total += (
-            popcount(nights[entry, word] & since)
-            + EDGE * popcount(edges[entry, word] & since)
-            + WEEKEND * popcount(days[entry, word] & since & weekend[word])
-            + WEEKDAY * popcount(days[entry, word] & since & ~weekend[word])
+    @classmethod
+    def find(cls, window: Window) -> Self:
+        """`window` has sites for antennas."""
+        seen, lines = Sightings.of(window), len(window.lines)
+        stays = cls(
+            seen,
+            np.zeros(lines, np.int32),
+            np.full((lines, 2), -1, np.int32),
+            np.zeros(lines, np.float32),
+            np.zeros((lines, 3, 2), np.uint64),
+            np.zeros((len(seen.place), 3), np.float32),
+            np.zeros((len(seen.place), 3), np.float32),
+            np.zeros(len(window.antennas.name), np.float32),
         )
-    return total
+        in_chunks(_settle, lines, stays)
+        _add_up_nearby(stays, np.argsort(stays.homes[:, 0], kind="stable"))
+        return stays
+
+    def usual_sites_in_common(self, a: Int32s, b: Int32s) -> NDArray[np.int64]:
+        """For each pair of lines: 0, 1 or 2."""
+        mine, theirs = self.homes[a, :, None], self.homes[b, None, :]
+        return ((mine == theirs) & (mine >= 0)).sum(axis=(1, 2))
 
 
 @njit(cache=True, nogil=True)
-def _presences(masks: tuple, periods: Int32s) -> Floats:
-    found = np.empty(len(periods), np.float32)
-    for k in range(len(periods)):
-        found[k] = _presence(masks, k, periods[k])
-    return found
+def days_at(seen: Sightings, entry: int, time: int, word: int) -> np.uint64:
+    """One word of the days on which an entry was seen at a time of day."""
+    if time == NIGHT:
+        return seen.nights[entry, word]
+    if time == LEISURE:
+        return seen.shoulders[entry, word] | seen.days[entry, word] & seen.weekend[word]
+    return seen.days[entry, word] & ~seen.weekend[word]
 
 
 @njit(cache=True, nogil=True)
-def _settle(
-    first: int, stop: int, start: NDArray[np.int64], antenna: Int32s, masks: tuple, out: tuple
-) -> None:
-    nights, edges, days, periods, weekend = masks
-    period, presence, totals, seen, homes, usual = out
-    widest = 0
+def _settle(first: int, stop: int, stays: Stays) -> None:
+    seen, alone, counts = stays.seen, np.zeros(1, np.int32), np.zeros(3)
     for line in range(first, stop):
-        widest = max(widest, start[line + 1] - start[line])
-    at = np.zeros((len(periods), widest), np.float32)  # one line's presence at each antenna
-    for line in range(first, stop):
-        offset, count = start[line], start[line + 1] - start[line]
-        for k in range(count):
-            for row in range(len(periods)):
-                at[row, k] = _presence(masks, offset + k, row)
-                presence[line, row] += at[row, k]
-        row = period[line] = _last_move(at, count, presence[line])
-        most = second = 0.0
-        for k in range(count):
-            most = max(most, at[row, k])
-        for k in range(count):
-            entry, here = offset + k, at[row, k]
-            if here == 0:
-                continue
-            usual[entry] = here == most or here - 1 >= USUAL_SHARE * presence[line, row]
-            if here == most and homes[line, 0] < 0:
-                homes[line, 0] = antenna[entry]
-            elif usual[entry] and here > second:
-                homes[line, 1], second = antenna[entry], here
-            for word in range(2):
-                since = periods[row, word]
-                night = nights[entry, word] & since
-                leisure = (edges[entry, word] | days[entry, word] & weekend[word]) & since
-                seen[line, AT_HOME if usual[entry] else AWAY, word] |= night
-                seen[line, AT_LEISURE, word] |= leisure
-                totals[line, NIGHTS] += popcount(night)
-                totals[line, LEISURE] += popcount(leisure)
-                totals[line, WEEKDAYS] += popcount(days[entry, word] & since & ~weekend[word])
-        for word in range(2):
-            seen[line, AWAY, word] &= ~seen[line, AT_HOME, word]
+        alone[0], counts[:] = line, 0
+        since = stays.since[line] = last_move(seen, alone, -1)[0]
+        total = most = second = 0.0
+        for entry in range(seen.start[line], seen.start[line + 1]):
+            here = presence(seen, entry, since)
+            total += here
+            if here > most:
+                stays.homes[line, 1], second = stays.homes[line, 0], most
+                stays.homes[line, 0], most = seen.place[entry], here
+            elif here > second:
+                stays.homes[line, 1], second = seen.place[entry], here
+            for time in range(3):
+                for word in range(2):
+                    days = days_at(seen, entry, time, word) & seen.onward[since, word]
+                    stays.days_seen[line, time, word] |= days
+                    stays.shares[entry, time] += popcount(days)
+                counts[time] += stays.shares[entry, time]
+        stays.presence[line] = total
+        if second - 1 < USUAL_SHARE * total and second < most / 2:
+            stays.homes[line, 1] = -1
+        for entry in range(seen.start[line], seen.start[line + 1]):
+            for time in range(3):
+                stays.shares[entry, time] /= counts[time] + 1
 
 
-@njit(cache=True)
-def _last_move(at: Floats, count: int, presence: Floats) -> int:
-    """The period that most surely has another main antenna than the days before it, or 0."""
-    best, surest = 0, MOVE_EVIDENCE
-    for row in range(1, len(at)):
-        old = new = 0
-        for k in range(count):
-            if at[0, k] - at[row, k] > at[0, old] - at[row, old]:
-                old = k
-            if at[row, k] > at[row, new]:
-                new = k
-        if old == new:
+@njit(cache=True, nogil=True)
+def _add_up_nearby(stays: Stays, by_home: NDArray[np.int64]) -> None:
+    seen, totals = stays.seen, np.zeros((len(stays.residents), 3), np.float32)
+    first = 0
+    for stop in range(1, len(by_home) + 1):
+        home = stays.homes[by_home[first], 0]
+        if stop < len(by_home) and stays.homes[by_home[stop], 0] == home:
             continue
-        whole = at[0, old], at[0, new], presence[0]
-        after = at[row, old], at[row, new], presence[row]
-        before = whole[0] - after[0], whole[1] - after[1], whole[2] - after[2]
-        sure = _likelihood(*before) + _likelihood(*after) - _likelihood(*whole)
-        if sure > surest:
-            best, surest = row, sure
-    return best
-
-
-@njit(cache=True)
-def _likelihood(old: float, new: float, total: float) -> float:
-    """Of a total's falling on the old antenna, the new one and the rest, at its own shares."""
-    fit = 0.0
-    for part in (old, new, total - old - new):
-        if part > 0.01:
-            fit += part * math.log(part / total)
-    return fit
+        if home >= 0:
+            stays.residents[home] = stop - first
+        for step in range(3):  # add up, hand out, clear
+            for line in by_home[first:stop]:
+                for entry in range(seen.start[line], seen.start[line + 1]):
+                    for time in range(3):
+                        if step == 0:
+                            totals[seen.place[entry], time] += stays.shares[entry, time]
+                        elif step == 1:
+                            stays.nearby_shares[entry, time] = totals[seen.place[entry], time]
+                        else:
+                            totals[seen.place[entry], time] = 0
+        first = stop

@@ -1,7 +1,6 @@
 """The published methods, `ties` and `location`: fixed weights, Louvain, then homes inside it."""
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from hearthline.graph import louvain
@@ -14,9 +13,9 @@ from hearthline.graph.groups import (
     same,
     symmetric,
 )
-from hearthline.graph.places import shared_nights
+from hearthline.graph.places import home_antennas, shared_nights
 from hearthline.graph.window import Int32s, Window
-from hearthline.households.detection import Grouping
+from hearthline.households.detection import Figures, Grouping, links_table
 from hearthline.households.splits import split_groups
 from hearthline.logistic import sigmoid
 from hearthline.settings.households import HouseholdSettings
@@ -49,7 +48,8 @@ def tie_weight(evidence: dict[str, NDArray], settings: HouseholdSettings) -> NDA
     return weight.round(9)  # so that a sum which equals τ on paper reaches it
 
 
-def published_groups(window: Window, home: Int32s, settings: HouseholdSettings) -> Grouping:
+def fixed_weight_groups(window: Window, settings: HouseholdSettings) -> Grouping:
+    """`window` has sites for antennas."""
     lines = len(window.lines)
     accounts = pairs_within(window.lines.account, settings.small_group)
     a, b, _ = distinct_pairs([calling_pairs(window), accounts])
@@ -59,14 +59,16 @@ def published_groups(window: Window, home: Int32s, settings: HouseholdSettings) 
     if settings.method == "ties":
         joins, min_side, max_size = weight >= settings.tau, settings.min_side, settings.max_size
     else:
-        joins, min_side, max_size = same(home, a, b), None, settings.small_group
+        joins, min_side, max_size = same(home_antennas(window), a, b), None, settings.small_group
     joins &= same(community, a, b)
     strength = weight[joins] + 1e-12 * evidence["nights"][joins]  # nights order equal weights
     household = split_groups(lines, a[joins], b[joins], strength, min_side, max_size)
     listed = joins | (weight >= settings.tau)
     stored = weight.astype(np.float32)
-    links = pa.table({"a": a[listed], "b": b[listed], "weight": stored[listed]})
+    links = links_table(a=a[listed], b=b[listed], weight=stored[listed])
     # These methods know no probabilities. The score is a half at τ, and 0.9 one unit above.
     score = sigmoid(2.2 * (stored - settings.tau))
     notes = [] if len(window.places.antenna) else [NO_ANTENNAS]
-    return Grouping(household, community, a, b, stored, score, links, notes=notes)
+    return Grouping(
+        household, community, a, b, stored, score, links, Figures(settings.method), notes
+    )

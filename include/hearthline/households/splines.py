@@ -1,4 +1,4 @@
-"""Logistic regression on linear splines: each signal gets its own curve, and the curves add up."""
+"""Logistic regression on linear splines: each signal has a curve, and the curves add up."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from hearthline import logistic
 from hearthline.households.detection import Floats
 
-BENDS = (0.25, 0.5, 0.8)  # quantiles of a signal's values other than 0
+KNOTS = (0.25, 0.5, 0.8)  # quantiles of a signal's values other than 0
 RIDGE = 3.0
+COLD_STEPS = 12  # of Newton's method in a first fit; afterwards the labels move little
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,14 @@ class Basis:
     scale: Floats
 
     @classmethod
-    def spanning(cls, values: Floats) -> Self:
+    def spanning(cls, values: Floats, used: NDArray[np.bool_] | None = None) -> Self:
+        """A spline for each row of `values` that varies, or only for those of them in `used`."""
         terms = []
         for index, row in enumerate(values):
             low, high = row.min(), row.max()
-            if high - low > 1e-4:
-                bends = [knot for knot in np.quantile(row[row != 0], BENDS) if low < knot < high]
-                terms += [(index, knot, high) for knot in sorted({low, *bends})]
+            if high - low > 1e-4 and (used is None or used[index]):
+                knots = [knot for knot in np.quantile(row[row != 0], KNOTS) if low < knot < high]
+                terms += [(index, knot, high) for knot in sorted({low, *knots})]
         indexes, low, high = np.array(terms, np.float32).reshape(-1, 3).T
         signal = indexes.astype(np.int64)
         centre = np.clip(values[signal].T, low, high).mean(axis=0)
@@ -54,13 +56,12 @@ class Regression:
     def __init__(self, terms: Floats, chosen: NDArray[np.bool_]) -> None:
         self._terms, self._chosen = terms[chosen], chosen
         self._ridge = np.r_[1e-3, np.full(len(self._terms) - 1, RIDGE)]
-        self._steps = 10  # from a cold start; afterwards the labels move little between calls
         self.weights = np.zeros(len(terms), np.float32)
 
     def log_odds(self) -> Floats:
         return self.weights[self._chosen] @ self._terms
 
-    def refit(self, share: NDArray, count: NDArray) -> Floats:
+    def refit(self, share: NDArray, count: NDArray, steps: int = 1) -> Floats:
         """Fit to `count` trials of each pair, of which `share` succeeded. Returns the log-odds."""
         self.weights[self._chosen] = logistic.fit(
             self._terms[:, :, None],
@@ -68,7 +69,6 @@ class Regression:
             ridge=self._ridge,
             count=count[:, None],
             start=self.weights[self._chosen],
-            steps=self._steps,
+            steps=steps if self.weights.any() else COLD_STEPS,
         )
-        self._steps = 1
         return self.log_odds()

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from hearthline.households.additive import RIDGE, Basis, Regression
+from hearthline.households.splines import RIDGE, Basis, Regression
 from hearthline.logistic import sigmoid
 
 

@@ -1,0 +1,87 @@
+"""Where each household lives, and whether it has moved since last month."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from hearthline.graph.groups import commonest
+from hearthline.graph.sites import Sites
+from hearthline.graph.threads import in_chunks
+from hearthline.graph.window import Int32s, Window
+from hearthline.households.moves import last_move, main_site, presence_at
+from hearthline.households.presence import DAYS, Sightings, presence
+from hearthline.households.stays import Stays
+
+# A home between two sites keeps last month's while that has this share of the other's presence.
+STILL_HOME = 0.5
+
+
+@dataclass(frozen=True)
+class Homes:
+    """Per line, with one value in a household."""
+
+    site: Int32s
+    antenna: Int32s
+    moved: NDArray[np.bool_]
+
+
+def find_homes(
+    window: Window, sites: Sites, stays: Stays, household: Int32s, previous_antenna: Int32s | None
+) -> Homes:
+    """Last month's antenna is looked up among this month's sites, so renaming one is no move."""
+    before = np.full(len(household), -1, np.int32)
+    if previous_antenna is not None:
+        before = commonest(household, np.append(sites.of_antenna, np.int32(-1))[previous_antenna])
+    members = np.argsort(household, kind="stable").astype(np.int32)
+    start = np.append(0, np.cumsum(np.bincount(household)))
+    site, moved = np.full(len(household), -1, np.int32), np.zeros(len(household), np.bool_)
+    in_chunks(_settle_homes, len(start) - 1, start, members, stays, before, site, moved)
+    antenna = np.full(len(household), -1, np.int32)
+    last_month = max(window.month_starts, default=0)
+    seen = Sightings.of(window)
+    in_chunks(_busiest_antennas, len(site), seen, sites.of_antenna, site, last_month, antenna)
+    return Homes(site, commonest(household, antenna), moved)
+
+
+@njit(cache=True, nogil=True)
+def _settle_homes(
+    first: int,
+    stop: int,
+    start: NDArray[np.int64],
+    members: Int32s,
+    stays: Stays,
+    before: Int32s,
+    site: Int32s,
+    moved: NDArray[np.bool_],
+) -> None:
+    seen = stays.seen
+    for household in range(first, stop):
+        lines = members[start[household] : start[household + 1]]
+        old, since = before[lines[0]], 0
+        day, home = last_move(seen, lines, old)
+        if not day:
+            for line in lines:
+                since = max(since, stays.since[line])
+            home = main_site(seen, lines, since, DAYS)
+            if old >= 0 and old != home:
+                there = presence_at(seen, lines, old, since, DAYS)
+                if there > STILL_HOME * presence_at(seen, lines, home, since, DAYS):
+                    home = old
+        for line in lines:
+            site[line], moved[line] = home, day > 0 and old >= 0
+
+
+@njit(cache=True, nogil=True)
+def _busiest_antennas(
+    first: int, stop: int, seen: Sightings, site_of: Int32s, home: Int32s, since: int, found: Int32s
+) -> None:
+    """Each line's busiest antenna at its home site, lately if it can be, for a current name."""
+    for line in range(first, stop):
+        most = (0.0, 0.0)
+        for entry in range(seen.start[line], seen.start[line + 1]):
+            if home[line] >= 0 and site_of[seen.place[entry]] == home[line]:
+                here = presence(seen, entry, since), presence(seen, entry, 0)
+                if here > most:
+                    most, found[line] = here, seen.place[entry]

@@ -1,0 +1,75 @@
+"""An additive model of a pair's log-odds, and the samples of pairs that it is fitted to."""
+
+from dataclasses import dataclass
+from typing import Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearthline.households.detection import Floats
+from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF, USUAL_LOG_ODDS, Topic
+from hearthline.households.splines import Basis
+
+TOPICS = get_args(Topic)
+
+
+@dataclass(frozen=True)
+class Sample:
+    values: Floats  # one row per signal, one column per pair
+    count: Floats  # how many pairs each one stands for
+    label: Floats  # 1 or 0 where a known home settles it, else NaN
+    nearby: NDArray[np.bool_]  # whether the two lines have a usual site in common
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.values[NAMES.index(name)]
+
+
+@dataclass(frozen=True)
+class Model:
+    """Log-odds are `base` plus a part for each topic.
+
+    A part is 0 halfway between its usual values for housemates and for other pairs.
+    """
+
+    basis: Basis
+    weights: Floats  # topics by terms
+    halfway: Floats  # per topic
+    base: float
+
+    def weigh(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each pair's log-odds, and each topic's part in them."""
+        parts = self.weights @ self.basis.clipped(values) - self.halfway[:, None]
+        return np.float32(self.base) + parts.sum(axis=0), parts
+
+    @classmethod
+    def fitted(
+        cls, basis: Basis, weights: Floats, terms: Floats, together: Floats, apart: Floats
+    ) -> Self:
+        """From weights for `basis.terms`, and how far each pair counts as together and apart."""
+        halfway = np.mean([terms @ side / (side.sum() + 1e-6) for side in (together, apart)], 0)
+        by_topic = _by_topic(basis, weights[1:] * basis.scale)
+        base = weights[0] + weights[1:] @ halfway[1:]
+        return cls(basis, by_topic, by_topic @ (halfway[1:] / basis.scale + basis.centre), base)
+
+    @classmethod
+    def linear(cls, weights: list[float], base: float = 0) -> Self:
+        """With a fixed weight for each signal."""
+        used = np.flatnonzero(weights)
+        ones = np.ones(len(used), np.float32)
+        basis = Basis(used, -np.inf * ones, np.inf * ones, 0 * ones, ones)
+        by_topic = _by_topic(basis, np.array(weights, np.float32)[used])
+        return cls(basis, by_topic, np.zeros(len(TOPICS), np.float32), base)
+
+
+def rules_of_thumb() -> Model:
+    """The model for when there is nothing to fit to."""
+    return Model.linear([signal.usual_weight for signal in SIGNALS.values()], USUAL_LOG_ODDS)
+
+
+def topics_of(basis: Basis) -> NDArray[np.str_]:
+    """The topic of each row of `basis.terms`. The intercept counts as coverage."""
+    return np.r_[["coverage"], TOPIC_OF[basis.signal]]
+
+
+def _by_topic(basis: Basis, weights: Floats) -> Floats:
+    return (TOPIC_OF[basis.signal] == np.array(TOPICS)[:, None]) * weights

@@ -1,0 +1,58 @@
+"""Presence: the days on which a line was seen somewhere, weighted by what they say of its home."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from hearthline.graph.places import Masks, popcount
+from hearthline.graph.window import Int32s, Places, Window
+
+# What a sighting counts for, beside 1 for a night: roughly how much likelier it is to be at home
+# than anywhere else. Results hardly depend on them.
+SHOULDER_HOURS, WEEKEND_DAY, WEEKDAY = 0.4, 0.25, 0.05
+DAYS = 128  # in a mask
+
+
+def day_mask(days: Iterable[int]) -> Masks:
+    bits = sum(1 << day for day in days)
+    return np.array([bits % 2**64, bits >> 64], np.uint64)
+
+
+class Sightings(NamedTuple):
+    """`Places` and its calendar, in a form that compiled loops can take."""
+
+    start: NDArray[np.int64]
+    place: Int32s
+    nights: Masks
+    shoulders: Masks
+    days: Masks
+    weekend: Masks
+    onward: Masks  # row `d` has the days from `d` on
+    last_day: int
+
+    @classmethod
+    def of(cls, window: Window, places: Places | None = None) -> Self:
+        places = places or window.places
+        weekend = day_mask(d for d in range(DAYS) if (window.day_zero.weekday() + d) % 7 >= 5)
+        onward = np.array([day_mask(range(day, DAYS)) for day in range(DAYS + 1)])
+        masks = places.nights, places.edges, places.days, weekend, onward
+        return cls(places.start, places.antenna, *masks, window.last_day)
+
+
+@njit(cache=True, nogil=True)
+def presence(seen: Sightings, entry: int, since: int) -> float:
+    """The presence of one entry of `Places`, from the day `since` on."""
+    total = 0.0
+    for word in range(2):
+        period = seen.onward[since, word]
+        days = seen.days[entry, word] & period
+        total += (
+            popcount(seen.nights[entry, word] & period)
+            + SHOULDER_HOURS * popcount(seen.shoulders[entry, word] & period)
+            + WEEKEND_DAY * popcount(days & seen.weekend[word])
+            + WEEKDAY * popcount(days & ~seen.weekend[word])
+        )
+    return total
