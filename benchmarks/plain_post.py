@@ -17,13 +17,12 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from hearthline.graph.gather import Evidence
 
 from hearthline.graph.services import without_services
 from hearthline.households.detect import Hints, detect
 from hearthline.households.fixed_weights import tie_weight
 from hearthline.households.scoring import pair_scores
-from hearthline.in_memory import read_window
+from hearthline.in_memory import Evidence, read_window
 from hearthline.settings.households import HouseholdSettings
 from hearthline.simulate import CITIES, write_city
 

@@ -18,6 +18,12 @@ def placed(window, metres, **stated):
     return replace(window, antennas=antennas)
 
 
+def thrice(nights):
+    """A window in which three lines keep each of the habits."""
+    copies = {(3 * line + k, at): days for (line, at), days in nights.items() for k in range(3)}
+    return handmade(max(copies)[0] + 1, nights=copies)
+
+
 def one_line_at_each(count):
     return handmade(count, nights=asleep_at(*range(count)))
 
@@ -42,14 +48,14 @@ def test_a_stated_site_is_obeyed_and_named():
 
 def test_without_positions_alternating_and_renamed_cells_are_one_site():
     nights = {(0, 0): ODD, (0, 1): EVEN, (1, 2): range(1, 40), (1, 3): range(40, 91)}
-    sites = find_sites(handmade(3, nights=nights | {(2, 4): ALWAYS, (2, 0): [7]}))
+    sites = find_sites(thrice(nights | {(2, 4): ALWAYS, (2, 0): [7]}))
     assert sites.of_antenna.tolist() == [0, 0, 1, 1, 2]
     assert sites.name == ["A0", "A2", "A4"]
 
 
 def test_an_unlisted_cell_joins_a_listed_site_but_two_listed_sites_stay_two():
     nights = {(0, 0): ODD, (0, 1): EVEN, (1, 2): ODD, (1, 3): EVEN, (2, 4): ALWAYS}
-    window = placed(handmade(3, nights=nights), [0, 400, 800, np.nan, 1200])
+    window = placed(thrice(nights), [0, 400, 800, np.nan, 1200])
     assert find_sites(window).of_antenna.tolist() == [0, 1, 2, 2, 3]
     assert neighbours(window)[:, 0].tolist() == [1, 0, 3, 2, -1]
 

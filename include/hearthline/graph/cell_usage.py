@@ -13,6 +13,7 @@ from hearthline.graph.window import Int32s, Places, Window
 # The correlation between two sites' users is about twice the share of nights that spill from one
 # to the other: mostly under this in generated cities, and the cells of one site mostly over.
 SAME_PLACE = 0.09
+LEAST_USERS = 3  # an antenna that only one couple uses may as well be their holiday cottage
 NEIGHBOURS = 6  # a site has six in the hexagonal grid that networks are planned on
 SAMPLED_PAIRS = 20_000  # enough to measure a correlation to within 0.01
 PLACEHOLDER_SHARE = 0.02  # of all nights; a smaller odd site may be a hospital or a hotel
@@ -52,7 +53,8 @@ def join_by_alternation(places: Places, site: Int32s, is_listed: NDArray[np.bool
     This is agglomerative clustering by the correlation between two sites' users, and it never
     joins two listed sites. A renamed cell has the same users under both names, so it is healed.
     """
-    together = _co_usage(_days_at(places, places.nights, site))
+    nights = _days_at(places, places.nights, site)
+    together, users = _co_usage(nights), np.bincount(nights.indices, minlength=len(is_listed))
     everyone = np.arange(len(is_listed), dtype=np.int32)
     group = everyone
     while True:
@@ -60,6 +62,7 @@ def join_by_alternation(places: Places, site: Int32s, is_listed: NDArray[np.bool
         members = _membership(group, len(group))
         a, b, likeness = _correlations(members.T @ together @ members)
         allowed = (likeness >= SAME_PLACE) & ~(listed[a] & listed[b])
+        allowed &= np.minimum(users[a], users[b]) >= LEAST_USERS
         best = _closest(a[allowed], b[allowed], likeness[allowed], len(group), 1)[:, 0]
         mutual = (best >= 0) & (best[best] == everyone)
         if not mutual.any():

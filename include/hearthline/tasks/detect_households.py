@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from hearthline.graph.lookups import Words, codes, positions
 from hearthline.graph.services import without_services
-from hearthline.graph.sites import at_sites, find_sites
+from hearthline.graph.sites import at_sites
 from hearthline.households.detect import Hints, detect
 from hearthline.income.line_places import line_places
 from hearthline.lifecycle.task import computing, log
@@ -35,13 +35,14 @@ def detect_households(settings: Settings, build: int) -> None:
         store.replace(graph.groups, sources.build, pa.table(groups))
         store.replace(graph.ties, sources.build, _keyed(found.ties, keys))
         store.replace(graph.links, sources.build, _keyed(found.links, keys))
-        places = line_places(at_sites(window, find_sites(window))).to_table()
+        places = line_places(at_sites(window, found.sites)).to_table()
         store.replace(graph.line_places, sources.build, places.append_column("key", [keys]))
 
-        scores = {**found.figures, "service_numbers": services}
+        scores = {**vars(found.figures), "service_numbers": services}
+        scores = {n: v for n, v in scores.items() if n in tables.figures.detection_scores.c}
         figures.save(task.pg, tables.figures.detection_scores, build, [scores])
         figures.save_notes(task.pg, build, "households", found.notes)
-        if "held_out_f1" in scores:
+        if found.figures.held_out_f1 is not None:
             log.info(
                 "F1 on known households held out: %.3f (the billing account's: %.3f).",
                 scores["held_out_f1"],
