@@ -15,12 +15,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from benchmarks import hub_graphs
 from benchmarks.hub_graphs import RECIPES, Graph
 from hearthline.graph.sites import at_sites, find_sites
-from hearthline.graph.window import Clients, Window
 from hearthline.households.detect import Hints, detect
 from hearthline.in_memory import read_window
 from hearthline.income.bayes import lower_bounds
@@ -49,10 +47,11 @@ def score_city(name: str, folder: Path) -> list[dict]:
     truth_file = max((folder / "truth").glob("????-??.csv"))
     evidence = read_window(folder / "inbox", date.fromisoformat(f"{truth_file.stem}-01"))
     window, clients = evidence.window, evidence.clients
+    assert clients.key is not None
     sites = find_sites(window)
     people = find_people(window, sites=sites)
     persons = merge_window(window, people).window
-    household = detect(persons, Hints.empty(people.count), HouseholdSettings()).household
+    household = detect(persons, Hints.empty(people.count), HouseholdSettings(), sites).household
     places = line_places(at_sites(persons, sites)).to_table().take(people.person)
     by_line = people, household[people.person], LinePlaces.from_table(places)
     truth = pd.read_csv(truth_file, dtype={"line": str}, index_col="line")
@@ -62,7 +61,7 @@ def score_city(name: str, folder: Path) -> list[dict]:
         if settings.cut and name in CITIES:  # only the shared cities earn the papers' dollars
             continue
         began = time.process_time()
-        found = estimate_by_person(window, clients, _keys(window, clients), *by_line, settings)
+        found = estimate_by_person(window, clients, clients.key, *by_line, settings)
         between = time.process_time()
         bayes_predictions(window, label(window, clients, settings), settings)
         seconds = {"task CPU s": between - began, "bayes CPU s": time.process_time() - between}
@@ -85,14 +84,6 @@ def score_city(name: str, folder: Path) -> list[dict]:
             }
         )
     return rows
-
-
-def _keys(window: Window, clients: Clients) -> NDArray[np.uint64]:
-    """The line key of each client that is or was a subscriber, and 0 for the others."""
-    keys, former = np.zeros(window.nodes + 1, np.uint64), window.former
-    keys[: len(window.lines)] = window.lines.key
-    keys[former.node[former.node >= 0]] = former.lines.key[former.node >= 0]
-    return keys[clients.node]
 
 
 def read_graph(folder: Path) -> Graph:
