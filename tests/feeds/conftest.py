@@ -59,7 +59,7 @@ def deliver(tmp_path_factory):
         folder = tmp_path_factory.mktemp("delivery")
         fillers = {} if bare else {f"{feed}~.csv": text for feed, text in FILLERS.items()}
         for name, content in (fillers | files).items():
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(exist_ok=True, parents=True)
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return folder
 

@@ -34,6 +34,8 @@ SPELLINGS = [
     *("2026-03-02T13:05:00Z", "2026-03-02 13:05:00 UTC", "2026-03-02T18:35:00+05:30"),
     *("2026-03-02 07:05:00-06", "20260302T130500Z", "2026-03-02 15:05 GMT+2"),
     *("1772456700", "1772456700,25", "1772456700000", "1772456700000000", "1.7724567E+09"),
+    *("02-MAR-26 02.05.00.000000000 PM", "2026-03-02-14.05.00.000000", "02MAR2026:14:05:00"),
+    *("Mon Mar 02 14:05:00 2026", "Mon Mar  2 13:05:00 UTC 2026", "Mon, 02 Mar 2026 13:05:00 GMT"),
 ]
 
 
@@ -161,3 +163,9 @@ def test_a_bad_number_is_rejected_without_its_value(incomes):
     assert found["income"] == [1.5, 2.5, -3.5]
     assert [line for line, _ in found.reader.rejects] == [5, 6, 7, 8, 9, 10]
     assert not any(character.isdigit() for _, why in found.reader.rejects for character in why)
+
+
+@pytest.mark.parametrize("time", ["26/03/02 14:05", "2088079500"])
+def test_times_that_read_as_other_years_name_the_cure(sightings, time):
+    with pytest.raises(Refusal, match=r"`time_format`.*`sql.observed_at`"):
+        sightings([time], MADRID)

@@ -1,5 +1,6 @@
 import hmac
 import random
+from datetime import date
 
 import phonenumbers
 import pytest
@@ -8,7 +9,9 @@ from pydantic import ValidationError
 from hearthline.errors import Refusal
 from hearthline.feeds import delimited
 from hearthline.feeds.phone_numbers import e164
-from hearthline.feeds.pseudonyms import as_stored, key_check
+from hearthline.feeds.pseudonyms import as_stored, formerly_stored, key_check
+from hearthline.feeds.reader import Reader
+from hearthline.feeds.survey import survey
 
 PHONE = "identifiers = 'phone'\nhash_key = 'example-key'\n"
 BRITISH = PHONE + "phone_region = 'gb'\n"
@@ -170,3 +173,66 @@ def test_a_changed_key_shows(settings_of):
 def test_bad_settings(settings_of, toml, message):
     with pytest.raises(ValidationError, match=message):
         settings_of(toml)
+
+
+DRESSED = [
+    f"sip:{NUMBER}@ims.example.net",
+    f'"Ann" <SIP:{NUMBER};npdi@ims.example.net:5060;user=phone>',
+    "sips:442079460123@10.0.0.1",
+    f"tel:{NUMBER};ext=1",
+    "442079460123F",
+    "442079460123ffff",
+]
+
+
+@pytest.mark.parametrize("number", DRESSED)
+def test_a_sip_address_or_a_filler_hides_no_number(read, key, number):
+    text = 'caller,callee,started_at\n{0},"{1}",2026-03-01 10:00\n'
+    text = text.format(hashed("+442079460124"), number.replace('"', '""'))
+    found = read("cdr.csv", text, BRITISH)
+    assert (found["callee"], found["service"]) == ([key(hashed(NUMBER))], [False])
+    with pytest.raises(Refusal, match="raw phone numbers"):
+        read("cdr.csv", text)
+
+
+def test_a_hash_that_ends_like_a_filler_is_kept(read):
+    lines = ["ab" * 8, "cd" * 8, "ef" * 8, "123456789012345f"]
+    assert read("subscribers.csv", "\n".join(["line", *lines, "2079460123F"]))["line"] == lines
+
+
+def test_a_number_without_its_plus_is_the_same_in_every_region():
+    for region in sorted(phonenumbers.SUPPORTED_REGIONS):
+        for kind in (phonenumbers.PhoneNumberType.MOBILE, phonenumbers.PhoneNumberType.FIXED_LINE):
+            number = phonenumbers.example_number_for_type(region, kind)
+            form = phonenumbers.format_number(number, 0) if number else ""
+            assert len(form) < 8 or e164(form[1:], region)[0] == form, region
+
+
+@pytest.mark.parametrize(
+    ("region", "number", "written", "former"),
+    [
+        ("DE", "+4915112345678", "4915112345678", "+494915112345678"),
+        ("ID", "+62812345678", "62812345678", "+6262812345678"),
+        ("MX", "+525512345678", "+52 1 55 1234 5678", "+5215512345678"),
+        ("MX", "+525512345678", "5215512345678", "5215512345678"),
+        ("MX", "+525512345678", "0445512345678", "0445512345678"),
+    ],
+)
+def test_a_former_spelling_still_bars_its_line(
+    deliver, settings_of, key, region, number, written, former
+):
+    settings = settings_of(f"{PHONE}phone_region = '{region}'")
+    assert as_stored(written, settings) == hashed(number)
+    assert hashed(former) in formerly_stored(number, settings)
+    folder = deliver({"opt_out.csv": f"line\n{number}\n{written}\n{NUMBER}\n"})
+    (extract,) = survey(folder, settings, only="opt_out")
+    reader = Reader(folder, extract, date(2026, 3, 1), settings, barred=[key(hashed(former))])
+    (batch,) = reader
+    assert batch["key"].to_pylist() == [key(hashed(each)) for each in (former, former, NUMBER)]
+    assert reader.respelled == {key(hashed(former)): key(hashed(number))}
+
+
+@pytest.mark.parametrize("line", ["columns.line = 'id'", "sql.line = 'trim(id)'"])
+def test_the_lines_own_column_is_passed_through_as_the_line(read, line):
+    toml = f"{BRITISH}pass_through = ['id']\nignore_files = ['s*~*']\nlayouts.subscribers.{line}"
+    assert read("subscribers.csv", "id\n02079460123\n", toml)["id"] == [hashed(NUMBER)]

@@ -41,8 +41,8 @@ class Shape:
     head: Head
     lines_above: int
     header: list[str]
-    # The header as the file writes it, which may be repeated further down.
-    heading: list[str]
+    # The header as the file writes it, and any row of types. They may be repeated further down.
+    headings: list[list[str]]
     # Folders like `kind=sms/` are columns too, numbered after the file's own.
     partitions: dict[str, str] = field(default_factory=dict)
     fields: dict[str, list[int]] = field(default_factory=dict)

@@ -251,21 +251,20 @@ class Cells:
         elif iso := times.parse_iso(texts):
             found = iso
         else:
-            spelled = times.Spelled(texts)
-            found = spelled.read(self._day_first(name, spelled))
+            found = times.parse_any(texts, self._day_first(name, texts))
             if of_events and self.first and not layout.month_only:
                 self._refuse_other_years(name, found.seconds)
         unread = present(texts) & np.isnan(found.seconds)
         self.reject(unread, f"{name} is not a date or time; {_TIME_CURES}")
         return found
 
-    def _day_first(self, name: str, spelled: times.Spelled) -> bool:
+    def _day_first(self, name: str, texts: pa.Array) -> bool:
         """As the layout says, or else as the whole feed shows, or else as this file does."""
         if order := self.plan.layout.date_order:
             return order == "day_first"
         if (settled := self.habits.get(name, self.plan.extract.day_first)) is not None:
             return bool(settled)
-        dates = spelled.in_either_order()
+        dates = times.in_either_order(texts)
         if all(times.parse_date(text, True) == times.parse_date(text, False) for text in dates):
             return True
         day_first = times.is_day_first(dates, self.plan.month, recent=name != "activated_on")

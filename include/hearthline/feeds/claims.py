@@ -12,7 +12,7 @@ from hearthline.feeds.extract import Extract
 from hearthline.feeds.headers import CERTAIN, Misfit, fit
 from hearthline.feeds.layouts import built_in, fields_of
 from hearthline.feeds.listing import matches
-from hearthline.feeds.names import hide_lines
+from hearthline.feeds.names import HIDDEN, hide_lines
 from hearthline.feeds.schemas import LINE_FIELDS
 from hearthline.feeds.times import EITHER_ORDER
 from hearthline.settings.feeds import Layout, ReadingSettings
@@ -25,7 +25,7 @@ _NEVER_DATA = re.compile(
     r"|\.(md5(sum)?|sha\d*(sum)?|cksum|crc|sig|p7s)$|_\$folder\$$"
 )
 # Read if a layout fits them, since some senders rename the data itself so. Otherwise passed over.
-_MARKER = re.compile(r"\.(done|ok|ready)$")
+_MARKER = re.compile(r"[._/](done|ok|ready|completed?|success|fin|flag|trg|trigger|ctl)$")
 _NOTE = re.compile(r"(readme|notes?)(\.txt|\.md)?$")
 # Passed over unless they are named for a feed.
 _DOCUMENT = re.compile(r"(^|/)license|\.(asc|log|md|pdf|docx?|html?|png|toml|ya?ml)$")
@@ -61,18 +61,22 @@ class File:
 
     def shown(self, layout: Layout | None = None, shape: Shape | None = None) -> str:
         """The name without the line that owns the file, or any other that it may hold."""
-        owned = [layout] if layout else []
+        layouts = [layout] if layout else []
         if not layout and not self._is_named_for_a_feed(but_for_owners=True):
-            owned = [self.layouts[name] for name in self.settings.layouts]
-        owners = (each.owner.search(Path(self.name).name) for each in owned if each.owner)
-        lines = [owner[1] for owner in owners if owner]
+            layouts = [self.layouts[name] for name in self.settings.layouts]
+        folders, slash, name = self.name.rpartition("/")
+        mark, lines = f"(file {self.position + 1} by name)", []
+        for each in layouts:
+            if owner := each.owner and each.owner.search(name):
+                name, lines = f"{name[: owner.start(1)]}{HIDDEN}{name[owner.end(1) :]}", [owner[1]]
+                break
         if shape:
-            columns = [at for name in LINE_FIELDS for at in shape.fields.get(name, [])]
+            columns = [at for each in LINE_FIELDS for at in shape.fields.get(each, [])]
             columns += shape.named.values() if layout and layout.sql else []
             rows = [[*row, *shape.partitions.values()] for row in _rows(shape)]
             cells = {row[at].strip() for row in rows for at in columns if at < len(row)}
             lines += [cell for cell in cells if len(cell) > 2]
-        return hide_lines(self.name, f"(file {self.position + 1} by name)", lines)
+        return hide_lines(folders + slash + name, mark, lines)
 
     def may_hold(self, feed: str) -> bool:
         return any(each.feed == feed and self._matches(each) for each in self.layouts.values())
@@ -93,7 +97,8 @@ class File:
             return []
         name = self.name.lower()
         # A list of opt-outs may be no more than a note, so that one is never passed over.
-        if _MARKER.search(name) or (_NOTE.search(name) and not self.may_hold("opt_out")):
+        is_note = _NOTE.search(name) and not self.may_hold("opt_out")
+        if (is_note or _MARKER.search(name)) and self.size <= _TOO_BIG_FOR_A_NOTE:
             with suppress(Refusal):
                 return [claim for claim in self._fitting()[0] if not claim.extract.faults]
             return []
@@ -151,7 +156,9 @@ class File:
             return _by_name(layout)
         if self._ends(*sources.TABLE_SUFFIXES) or (own and own.files):
             return True
-        return _by_name(layout) and bool(not Path(self.name).suffix or _MARKER.search(self.name))
+        return _by_name(layout) and bool(
+            not Path(self.name).suffix or _MARKER.search(self.name.lower())
+        )
 
     def _read_with(self, name: str) -> list[Claim]:
         layout = self.layouts[name]

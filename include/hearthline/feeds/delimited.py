@@ -133,27 +133,28 @@ def block(found: Records, shape: Shape) -> Block:
     """The used cells of the rows below the header."""
     width, last_line = len(shape.header), int(found.lines[-1]) if len(found.lines) else 0
     rows = _only_rows(found[int(np.searchsorted(found.lines, shape.lines_above, "right")) :])
-    cells, widths = _split(rows.texts, shape.head.dialect, width, shape.stored)
-    result = Block(cells, rows.lines, widths, last_line)
+    used, widths = _split(rows.texts, shape.head.dialect, width, shape.stored)
+    result = Block(used, rows.lines, widths, last_line)
     if found.is_open and last_line in rows.lines[-1:]:
         finals = _split(rows.texts[-_TAIL_RECORDS:], shape.head.dialect, width, [width - 1])[0]
         result.is_open = True
         result.looks_cut = _lost_its_end(finals[width - 1].to_pylist())
     # Files that were joined end to end repeat their header, and so do a report's pages.
-    repeated = np.ones(len(rows.lines), bool)
-    for at, name in enumerate(shape.heading):
-        if at in cells and repeated.any():
-            size = len(name.encode())
-            alike = repeated & np.isin(lengths(cells[at]), [size, size + 3])
-            repeated = matching(cells[at], rf"\x{{feff}}?\Q{name}\E", alike)
-    result.keep(~repeated)
+    for heading in shape.headings:
+        repeated = np.ones(len(result.lines), bool)
+        for at, cells in result.cells.items():
+            name = "".join(heading[at : at + 1])
+            repeated &= lengths(cells) <= len(name.encode()) + 3
+            repeated = matching(cells, rf"[\x{{feff}}\f]?{re.escape(name)}", repeated)
+        result.keep(~repeated)
     return result
 
 
 def _only_rows(found: Records) -> Records:
     """Leave out blank rows, underlines, and the totals or trailer that close a file."""
     starts, data = text_buffers(found.texts)
-    first = data[starts[:-1]]
+    # Only a record that starts with no letter or digit, past any quote, needs a closer look.
+    first = data[starts[:-1] + (data[starts[:-1]] == ord('"'))]
     odd = (first < ord("0")) | (first > ord("z")) | ((first > ord("9")) & (first < ord("A")))
     if (noise := matching(found.texts, f"[{_FILLER}]*|{_UNDERLINE}", odd)).any():
         found = found[~noise]

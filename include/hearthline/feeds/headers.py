@@ -13,10 +13,11 @@ from hearthline.feeds.times import parse_date
 from hearthline.settings.feeds import Layout
 
 CERTAIN = 100  # a misfit's `found`, when the file is plainly the layout's
-_SQL_TYPE = re.compile(
-    r"(?i)\s*(n?(var)?char2?|(big|small|tiny)?int(eger|\d*)|uniqueidentifier|number|numeric|decimal"
-    r"|float\d*|double|real|string|text|bool(ean)?|date|time(stamp)?|datetime\d*)"
-    r" ?(\([\d, ]+\))?\s*"
+# What a second row of the header says of each column: `VARCHAR(50)`, or `(s)`.
+_TYPE_OR_UNIT = re.compile(
+    r"(?i)(n?(var)?char2?|(big|small|tiny)?int(eger|\d*)|uniqueidentifier|number|numeric|decimal"
+    r"|float\d*|double|real|string|text|bool(ean)?|date|time(stamp)?|datetime\d*) ?(\([\d, ]+\))?"
+    r"|[(\[]\D+[)\]]|-|s|sec(ond)?s?|deg(rees)?|years"
 )
 
 
@@ -64,8 +65,13 @@ def _fit_row(
     if "\x00" in "".join(heading).rstrip("\x00"):
         raise Misfit("is not UTF-8 text; save it as UTF-8, or set its `encoding`")
     rows = [cells for number, cells in head.rows if number > line]
-    if rows and len(rows[0]) > 1 and all(map(_SQL_TYPE.fullmatch, rows[0])):
-        line, rows = head.rows[-len(rows)][0], rows[1:]
+    headings, described = (
+        [heading],
+        [cell.strip() for row in rows[:1] for cell in row if cell.strip()],
+    )
+    if len(heading) > 1 and described and all(map(_TYPE_OR_UNIT.fullmatch, described)):
+        line = head.rows[-len(rows)][0]
+        headings.append(rows.pop(0))
     header = _as_wide_as(rows, layout.header or heading, layout)
     partitions = {k: v for k, v in folders.items() if plain(k) not in map(plain, header)}
     names = [*header, *partitions]
@@ -101,10 +107,10 @@ def _fit_row(
         for name in layout.columns.get(field, [field])
     ] + [name for name in dict.fromkeys(named) if not columns.has(name)]
     if missing:
-        found = CERTAIN if fields and set(wanted.required) <= {*fields, *given} else len(fields)
+        found = len(fields) + CERTAIN * (set(wanted.required) <= {*fields, *given})
         raise Misfit(_describe_missing(missing, names if fields else []), found)
     by_name = {name: columns.find(name) for name in named}
-    return Shape(head, line, header, heading, partitions, fields, by_name, months)
+    return Shape(head, line, header, headings, partitions, fields, by_name, months)
 
 
 @lru_cache(maxsize=4096)

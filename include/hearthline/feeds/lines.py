@@ -13,7 +13,15 @@ from hearthline.feeds.phone_numbers import PHONE_LIKE, SURELY_A_PHONE, e164
 from hearthline.feeds.pseudonyms import NAME, NATIONAL, NUMBER, Hasher, hasher
 from hearthline.feeds.schemas import LINE_FIELDS
 from hearthline.feeds.selecting import parse_sql
-from hearthline.feeds.texts import lengths, map_distinct, mask, matching, present, without
+from hearthline.feeds.texts import (
+    lengths,
+    map_distinct,
+    mask,
+    matching,
+    present,
+    text_buffers,
+    without,
+)
 
 _WITHHELD = "(?i)anonymous|withheld|private|restricted|unknown|unavailable|hidden"
 _SAMPLE = 2000
@@ -67,7 +75,7 @@ def passed_through(cells: Cells, name: str, line: pa.Array) -> pa.Array:
 
 def place(cells: Cells, name: str) -> pa.Array:
     """An antenna, site or area. One that `sql` works out must not be a phone number."""
-    texts, layout = cells.identifier(name), cells.plan.layout
+    texts, layout = _without_nul(cells.identifier(name)), cells.plan.layout
     if (
         name in layout.sql
         and layout.identifiers != "opaque"
@@ -87,7 +95,7 @@ def place(cells: Cells, name: str) -> pa.Array:
 def masked(cells: Cells, name: str, texts: pa.Array) -> pa.Array:
     """Another stored column, such as the account, which may be a phone number too."""
     layout = cells.plan.layout
-    texts = pc.replace_substring(texts, "\x00", "")
+    texts = _without_nul(texts)
     if layout.identifiers == "opaque" or name in layout.not_phone_numbers:
         return texts
     like = _phone_like(texts)
@@ -129,6 +137,11 @@ def _keys(cells: Cells, name: str, texts: pa.Array) -> tuple[np.ndarray, np.ndar
 
 def _hasher(cells: Cells) -> Hasher:
     return hasher(cells.plan.settings, cells.plan.layout.phone_region, cells.plan.barred)
+
+
+def _without_nul(texts: pa.Array) -> pa.Array:
+    """Postgres can't store that character."""
+    return texts if text_buffers(texts)[1].all() else pc.replace_substring(texts, "\x00", "")
 
 
 def _phone_like(texts: pa.Array) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+HIDDEN = "\0"  # stands in a name for what the mark is to replace
 _DATE = r"20[1-3]\d[-_.]?(?:0[1-9]|1[0-2])"
 _STAMP = rf"(?<![\d+]){_DATE}(?:[-_.]?[0-3]\d(?:[-T]?[0-2]\d(?:[-.:]?[0-5]\d){{0,2}})?)?(?!\d)"
 _HASH = (
@@ -19,7 +20,7 @@ def hide_lines(name: str, mark: str = "(hidden)", lines: Iterable[str] = ()) -> 
     Dates and times stay: `cdr_20260301_442079460123.csv` becomes `cdr_20260301_(hidden).csv`.
     """
     for line in sorted({line for line in lines if line and line in name}, key=len, reverse=True):
-        name = re.sub(rf"(?<![0-9A-Za-z])\+?{re.escape(line)}(?![0-9A-Za-z])", "\0", name)
-    name = _PARTS.sub(lambda found: found["stamp"] or "\0", name)
+        name = re.sub(rf"(?<![0-9A-Za-z])\+?{re.escape(line)}(?![0-9A-Za-z])", HIDDEN, name)
+    name = _PARTS.sub(lambda found: found["stamp"] or HIDDEN, name)
     # A name that is not UTF-8 could not be stored.
-    return re.sub(r"\0(\W?\0)*|[\ud800-\udfff]+", mark, name)
+    return re.sub(rf"{HIDDEN}(\W?{HIDDEN})*|[\ud800-\udfff]+", mark, name)

@@ -22,7 +22,7 @@ from hearthline.feeds.layouts import fields_of, layout_in_force
 from hearthline.feeds.pseudonyms import hasher
 from hearthline.feeds.rows import COLUMNS
 from hearthline.feeds.schemas import TIME_FIELDS, schema_of
-from hearthline.feeds.times import Spelled
+from hearthline.feeds.times import in_either_order
 from hearthline.settings.feeds import Layout, ReadingSettings
 
 BATCH_ROWS = 1_000_000
@@ -133,7 +133,7 @@ class Reader:
             for work in self._blocks():
                 cells = Cells(work(), self._plan, first=False)
                 texts = [cells.text(name) for name in TIME_FIELDS if cells.has(name)]
-                if not (dates := texts and Spelled(texts[0]).in_either_order()):
+                if not (dates := texts and in_either_order(texts[0])):
                     return
                 yield dates
 

@@ -145,7 +145,7 @@ def _antennas(cells: Cells) -> Columns:
     # Inventories list antennas whose place is not known. Those tell nothing, and are no fault.
     cells.fate[(cells.fate == KEPT) & ~present(latitude) & ~present(longitude)] = FILTERED
     return {
-        "antenna": cells.require("antenna", cells.identifier("antenna")),
+        "antenna": cells.require("antenna", lines.place(cells, "antenna")),
         "latitude": cells.require("latitude", latitude),
         "longitude": cells.require("longitude", longitude),
         "site": lines.place(cells, "site"),

@@ -70,6 +70,12 @@ def select(block: Block, shape: Shape, layout: Layout) -> Selected:
     fields |= _run(items, pa.table(inputs), layout) if items else {}
     failed = {name: ~present(fields[name]) for name in layout.sql}
     fields |= {name: fields[name].flatten()[0] for name in layout.sql}
+    for name in layout.sql:
+        if pa.types.is_nested(fields[name].type) or pa.types.is_interval(fields[name].type):
+            raise Refusal(
+                f"The layout's sql.{name} must give a text, a number or a time. "
+                "For an interval's seconds, write epoch(...) around it."
+            )
     return Selected(fields, mask(fields.pop("#wanted")) if tests else np.ones(count, bool), failed)
 
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -32,6 +33,12 @@ _FIRST_BYTES = {
     ".zst": (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"),
     ".zip": (b"PK\x03\x04",),
     ".parquet": (b"PAR1",),
+}
+_NOT_READ = {
+    "an encrypted or signed PGP message": rb"-----BEGIN PGP",
+    "ORC": rb"ORC[\x00-\x1f]",
+    "Avro": rb"Obj\x01",
+    "a 7z, RAR or LZ4 archive": rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18",
 }
 _WORKBOOKS = (".xlsx", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *_WORKBOOKS, *_FIRST_BYTES)
@@ -109,8 +116,9 @@ def _format(path: Path) -> str:
     # Parquet and zip files keep their index at the end, so a cut one shows nothing.
     if (kind == ".parquet" and end != b"PAR1") or (kind == ".zip" and not zipfile.is_zipfile(path)):
         raise CutShort
-    if start.startswith(b"-----BEGIN PGP"):
-        raise Unreadable("it is a PGP message, so decrypt it")
+    for name, first in _NOT_READ.items():
+        if re.match(first, start):
+            raise Unreadable(f"it is {name}, so deliver its rows as CSV or Parquet")
     if start and suffix in _FIRST_BYTES and not kind:
         raise Unreadable(_DAMAGED)
     if start and suffix in _WORKBOOKS and status.st_size > _LARGEST_WORKBOOK:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hearthline.feeds.texts import floats, map_distinct, matching
+from hearthline.feeds.texts import floats, map_distinct, matching, without
 from hearthline.months import add_months
 
 DAY = 86_400
@@ -65,47 +65,50 @@ class Times:
         return np.where(np.isnan(utc), self.seconds, utc + _offsets(utc, zone, from_utc=True))
 
 
-class Spelled:
-    """Times in any spelling, taken apart so that they can be read in either order of date."""
+def parse_any(texts: pa.Array, day_first: bool) -> Times:
+    """Times in any spelling, which may differ from row to row."""
+    counted = matching(texts, _COUNT)
+    counts = floats(pc.replace_substring(without(texts, ~counted), ",", ".").cast(pa.float64()))
+    texts = without(texts, counted)
+    if not pc.all(pc.match_substring(texts, ":")).as_py():
+        texts = pc.replace_substring_regex(texts, _COMPACT, r"\1 \2:\3:\4\5")
+    if _any_starts_with_a_word(texts):
+        texts = pc.replace_substring_regex(texts, _YEAR_LAST, r"\1 \3 \2")
+    dates, clock, second, rest = pc.extract_regex(texts, _DATE_AND_CLOCK).flatten()
+    days = map_distinct(dates, partial(parse_date, day_first=day_first), pa.date32())
+    clocks, seconds, half, offsets = (
+        floats(map_distinct(part, read, pa.float64()))
+        for part, read in [
+            (clock, _seconds_of_clock),
+            (second, _seconds_of_minute),
+            (rest, lambda text: _half_day_and_offset(text)[0]),
+            (rest, lambda text: _half_day_and_offset(text)[1]),
+        ]
+    )
+    clocks += seconds
+    clocks = np.where((half < 0) | (clocks >= 13 * 3600), clocks, clocks % (DAY / 2) + half)
+    clocks[np.isnan(half) | (clocks > DAY)] = np.nan
+    # Spreadsheets' days, and seconds to nanoseconds since 1970, are told apart by their size.
+    serial, since_1970 = counts < 1e5, counts >= 1e5
+    units = np.select([counts > 1e17, counts > 1e14, counts > 1e11], [1e9, 1e6, 1e3], 1)
+    sized = [np.round(counts * DAY) + seconds_of(_SERIAL_ZERO), np.floor(counts / units)]
+    seconds = np.select([serial, since_1970], sized, floats(days.cast(pa.int32())) * DAY + clocks)
+    return Times(seconds, np.where(since_1970, 0, offsets))
 
-    def __init__(self, texts: pa.Array) -> None:
-        counted = matching(texts, _COUNT)
-        counts = pc.replace_substring(pc.if_else(counted, texts, None), ",", ".")
-        self._counts = floats(counts.cast(pa.float64()))
-        texts = pc.if_else(counted, None, texts)
-        if not pc.all(pc.match_substring(texts, ":")).as_py():
-            texts = pc.replace_substring_regex(texts, _COMPACT, r"\1 \2:\3:\4\5")
-        if pc.any(pc.greater_equal(texts, "A")).as_py():
-            texts = pc.replace_substring_regex(texts, _YEAR_LAST, r"\1 \3 \2")
-        self._dates, *self._clock = pc.extract_regex(texts, _DATE_AND_CLOCK).flatten()
 
-    def in_either_order(self) -> Counter[str]:
-        """How often each date like 02/03/2026 or 13/03/2026 comes."""
-        counts = self._dates.drop_null().value_counts().to_pylist()
-        return Counter(
-            {n["values"]: n["counts"] for n in counts if EITHER_ORDER.match(n["values"])}
-        )
+def in_either_order(texts: pa.Array) -> Counter[str]:
+    """How often each date like 02/03/2026 or 13/03/2026 comes."""
+    # Cutting off most of the clock leaves few distinct texts to look at.
+    starts = pc.utf8_slice_codeunits(texts, 0, 24 if _any_starts_with_a_word(texts) else 13)
+    dates: Counter[str] = Counter()
+    for each in starts.drop_null().value_counts().to_pylist():
+        if found := EITHER_ORDER.match(each["values"]):
+            dates[found[0]] += each["counts"]
+    return dates
 
-    def read(self, day_first: bool) -> Times:
-        days = map_distinct(self._dates, partial(parse_date, day_first=day_first), pa.date32())
-        clock, second, rest = self._clock
-        clocks = floats(map_distinct(clock, _seconds_of_clock, pa.float64()))
-        clocks += floats(map_distinct(second, _seconds_of_minute, pa.float64()))
-        half, offsets = (
-            floats(map_distinct(rest, partial(_after_clock, part=part), pa.float64()))
-            for part in range(2)
-        )
-        # `half` is where the half of the day starts, or -1 on a 24-hour clock.
-        clocks = np.where((half < 0) | (clocks >= 13 * 3600), clocks, clocks % (DAY / 2) + half)
-        written = floats(days.cast(pa.int32())) * DAY + np.where(clocks <= DAY, clocks, np.nan)
-        written[np.isnan(half)] = np.nan
-        # Spreadsheets' days, and seconds to nanoseconds since 1970, are told apart by their size.
-        counts = self._counts
-        serial, since_1970 = counts < 1e5, counts >= 1e5
-        units = np.select([counts > 1e17, counts > 1e14, counts > 1e11], [1e9, 1e6, 1e3], 1)
-        counted = [np.round(counts * DAY) + seconds_of(_SERIAL_ZERO), np.floor(counts / units)]
-        seconds = np.select([serial, since_1970], counted, written)
-        return Times(seconds, np.where(since_1970, 0, offsets))
+
+def _any_starts_with_a_word(texts: pa.Array) -> bool:
+    return bool(pc.any(pc.greater_equal(texts, "A")).as_py())
 
 
 def seconds_of(day: date) -> int:
@@ -177,13 +180,13 @@ def _seconds_of_minute(text: str) -> float:
     return int(text or 0) if int(text or 0) <= 60 else np.nan
 
 
-def _after_clock(text: str, part: int) -> float:
-    """What `PM +01:00` says: where the half of the day starts (part 0), or the offset (part 1)."""
+def _half_day_and_offset(text: str) -> tuple[float, float]:
+    """For `PM +01:00`, where the half of the day starts (-1 on a 24-hour clock), and the offset."""
     if not (found := _HALF_DAY_AND_OFFSET.fullmatch(text)):
-        return np.nan
+        return np.nan, np.nan
     half, utc, sign, hours, minutes = found.groups("")
     offset = (int(hours or 0) * 3600 + int(minutes or 0) * 60) * (-1 if sign == "-" else 1)
-    return ({"": -1, "a": 0, "p": DAY / 2}[half.lower()], offset if utc or sign else np.nan)[part]
+    return {"": -1, "a": 0, "p": DAY / 2}[half.lower()], offset if utc or sign else np.nan
 
 
 def _offsets(seconds: np.ndarray, name: str, from_utc: bool) -> np.ndarray:
