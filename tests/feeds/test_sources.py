@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import random
 import zipfile
 from datetime import date, datetime
 
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from hearthline.errors import Refusal
-from hearthline.feeds import delimited, reader
+from hearthline.feeds import delimited, reader, sources
 from hearthline.feeds.table import read_table
 
 FEEDS = {
@@ -186,6 +187,16 @@ def test_rejects_keep_their_line_numbers_across_blocks(read, monkeypatch, end, b
     assert found["income"] == good
     assert [line for line, _ in found.reader.rejects] == bad
     assert not found.faults
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_any_quoted_text_survives_across_blocks(read, monkeypatch, delimiter):
+    monkeypatch.setattr(sources, "_PIECE", 300)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 900)
+    letters, draw = ["a", " ", '"', "\n", delimiter, "é", "--"], random.Random(0)
+    notes = [f"<{''.join(draw.choices(letters, k=6))}>" for _ in range(500)]
+    text = saved([["line", "note"], *(["a", note] for note in notes)], delimiter=delimiter)
+    assert read("subscribers.csv", text, "pass_through = ['note']")["note"] == notes
 
 
 def test_rejects_are_counted_past_those_kept(read):

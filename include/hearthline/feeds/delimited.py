@@ -86,22 +86,24 @@ def _records(data: bytes, line: int, delimiter: str) -> tuple[Records, np.ndarra
     found = Records(texts, np.arange(line, line + len(ends)))
     if not delimiter or b'"' not in data:
         return found, starts
-    if b' "' in data:
-        padded = f"(^|{_escaped(delimiter)})" + (r"\t*" if delimiter == " " else " *")
-        texts = pc.replace_substring_regex(texts, f'{padded}({_QUOTED}|")', r"\1\2")
-    return _join_quoted(replace(found, texts=texts), _escaped(delimiter)), starts
+    mark, padding = f"\\x{ord(delimiter):02x}", "" if delimiter == " " else " *"
+    found = _join_quoted(found, mark, padding)
+    if b' "' in data:  # Arrow takes a quote after a space for text
+        texts = pc.replace_substring_regex(found.texts, f"(^|{mark}){padding}({_QUOTED})", r"\1\2")
+        found = replace(found, texts=texts)
+    return found, starts
 
 
-def _join_quoted(found: Records, mark: str) -> Records:
+def _join_quoted(found: Records, mark: str, padding: str) -> Records:
     """Join the lines of each quoted cell that spans several, and close each stray quote."""
-    ends_in_quotes = rf'(?:(?:{_QUOTED}(?:[^"{mark}][^{mark}]*)?|[^"{mark}][^{mark}]*)?{mark})*'
-    opened = np.flatnonzero(matching(found.texts, ends_in_quotes + r'"(?:[^"]|"")*'))
+    closed = rf'{padding}(?:{_QUOTED}(?:[^"{mark}][^{mark}]*)?|[^" {mark}][^{mark}]*)?'
+    opened = np.flatnonzero(matching(found.texts, f'(?:{closed}{mark})*{padding}"(?:[^"]|"")*'))
     if not len(opened):
         return found
-    cell = rf'(?:"(?:[^"]++|"")*+" *|[^"{mark}\n][^{mark}\n]*+)?'
+    cell = rf'{padding}(?:"(?:[^"]++|"")*+"{padding}|[^" {mark}\n][^{mark}\n]*+)?'
     whole = re.compile(rf"{cell}(?:{mark}{cell})*+\n")
     texts, kept = found.texts.to_pylist(), np.ones(len(found.lines), bool)
-    for at in opened:
+    for at in opened.tolist():
         if not kept[at]:
             continue
         record, texts[at] = texts[at], texts[at][:-1] + '"\n'
@@ -216,7 +218,3 @@ def _split(
         order = np.argsort(np.argsort(widths, kind="stable"))
         table = pa.concat_tables(parts, promote_options="default").take(order)
     return {int(name): one_array(table[name]) for name in table.column_names}, widths
-
-
-def _escaped(delimiter: str) -> str:
-    return f"\\x{ord(delimiter):02x}"

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache, partial
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -76,16 +78,9 @@ def parse_any(texts: pa.Array, day_first: bool) -> Times:
         texts = pc.replace_substring_regex(texts, _YEAR_LAST, r"\1 \3 \2")
     dates, clock, second, rest = pc.extract_regex(texts, _DATE_AND_CLOCK).flatten()
     days = map_distinct(dates, partial(parse_date, day_first=day_first), pa.date32())
-    clocks, seconds, half, offsets = (
-        floats(map_distinct(part, read, pa.float64()))
-        for part, read in [
-            (clock, _seconds_of_clock),
-            (second, _seconds_of_minute),
-            (rest, lambda text: _half_day_and_offset(text)[0]),
-            (rest, lambda text: _half_day_and_offset(text)[1]),
-        ]
-    )
-    clocks += seconds
+    clocks = _each(clock, _seconds_of_clock) + _each(second, _seconds_of_minute)
+    half = _each(rest, lambda text: _half_day_and_offset(text)[0])
+    offsets = _each(rest, lambda text: _half_day_and_offset(text)[1])
     clocks = np.where((half < 0) | (clocks >= 13 * 3600), clocks, clocks % (DAY / 2) + half)
     clocks[np.isnan(half) | (clocks > DAY)] = np.nan
     # Spreadsheets' days, and seconds to nanoseconds since 1970, are told apart by their size.
@@ -105,6 +100,10 @@ def in_either_order(texts: pa.Array) -> Counter[str]:
         if found := EITHER_ORDER.match(each["values"]):
             dates[found[0]] += each["counts"]
     return dates
+
+
+def _each(values: pa.Array, read: Callable[[Any], float]) -> np.ndarray:
+    return floats(map_distinct(values, read, pa.float64()))
 
 
 def _any_starts_with_a_word(texts: pa.Array) -> bool:
@@ -199,4 +198,4 @@ def _offsets(seconds: np.ndarray, name: str, from_utc: bool) -> np.ndarray:
         return change.total_seconds() if change else 0
 
     quarters = np.floor(np.clip(np.nan_to_num(seconds), 0, 2**32) / 900)
-    return floats(map_distinct(pa.array(quarters), offset, pa.float64()))
+    return _each(pa.array(quarters), offset)
