@@ -35,6 +35,7 @@ OPTIONS = {
     "maintenance_work_mem": "512MB",
     "dynamic_shared_memory_type": "mmap",  # a container's /dev/shm is tiny
     "jit": "off",
+    "search_path": "public",  # by default the user's name comes first, and that is our schema's
     # A table filled in the transaction that created it is synced once, and skips the log.
     "wal_level": "minimal",
     "max_wal_senders": 0,
