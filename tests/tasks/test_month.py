@@ -284,10 +284,10 @@ def test_a_full_disk_is_named_and_a_retry_ends_in_the_clean_tables(
     fresh, clean_tables, monkeypatch, alerts
 ):
     def full(*_):
-        raise psycopg.errors.DiskFull("could not extend file")
+        raise psycopg.errors.DiskFull("could not extend file: No space left on device")
 
     january = Run(fresh, JAN)
-    for place in ("store._copy", "store.PostgresStore._replace"):
+    for place in ("store.copy_in", "store.PostgresStore._replace"):
         with monkeypatch.context() as patch:
             patch.setattr(f"hearthline.warehouse.{place}", full)
             with pytest.raises(psycopg.errors.DiskFull):

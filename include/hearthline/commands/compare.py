@@ -24,7 +24,7 @@ def compare(
         with published_graph(settings, pg, build) as (work, sources, graph):
             window = graph.window
             clients = as_clients(read_incomes(work, sources, settings), graph.node_keys)
-            groups = work.store.read(tables.graph.groups.select(build.owner))
+            groups = work.store.read(tables.graph.groups.scan(build.owner))
     household = dense_codes(in_order_of(window.lines.key, groups)["household"].to_numpy())
     places = line_places(at_sites(window, find_sites(window)))
     rows = papers.compare(window, clients, household, places, settings.income, progress)

@@ -7,7 +7,6 @@ from datetime import timedelta
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import pair_keys
@@ -56,9 +55,8 @@ def read_graph(
     count = int((gone == 0).sum())
 
     def read(table: Partitioned) -> pa.Table:
-        rows = table.select(sources.build)
-        named = (rows.selected_columns[name].in_(only or []) for name in table.holding(Holds.KEY))
-        return store.read(rows.where(sa.or_(*named)) if only else rows)
+        rows = table.scan(sources.build)
+        return store.read(rows.naming(only, table.holding(Holds.KEY)) if only else rows)
 
     with ThreadPoolExecutor(1) as beside:
         numbering = beside.submit(lambda: _number_pairs(read(graph.edges), everyone[:count]))

@@ -23,7 +23,7 @@ def summarise_delivery(work: Workspace, delivery: Owner, shard: Shard, settings:
     set_clock(db, delivery.month, delivery.month, settings)
     db.from_arrow(empty_rows(records.duplicates)).create("duplicates")
     for feed in (records.cdr, records.locations):
-        work.fetch(feed.name, feed.select(delivery, shard=shard))
+        work.fetch(feed.name, feed.scan(delivery, shard=shard))
         _drop_repeats(db, feed)
     if define_calls(db):
         db.execute(f"INSERT INTO duplicates {query('second_legs')}")
@@ -82,7 +82,7 @@ def _find_duplicates_in_small_feeds(work: Workspace, delivery: Owner, settings: 
         passed = settings.pass_through if feed is records.subscribers else []
         rows = feed.partition(delivery, more=map(records.passed_column, passed))
         first = feed.columns[0].name
-        values = work.store.read(sa.select(rows.c[first]))[first]
+        values = work.store.read(feed.scan(delivery, only=[first]))[first]
         if len(values.unique()) == len(values):
             continue
         twice = sa.select(rows.c[first]).group_by(rows.c[first]).having(sa.func.count() > 1)

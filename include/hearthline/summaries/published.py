@@ -2,7 +2,6 @@
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import sqlalchemy as sa
 
 from hearthline.feeds.keys import line_keys
 from hearthline.warehouse.store import Store
@@ -12,7 +11,7 @@ from hearthline.warehouse.tables.partitioned import Owner, Partitioned
 
 def read_keyed(store: Store, table: Partitioned, build: Owner, *columns: str) -> pa.Table:
     """Some columns of a table that has a `line`, or all of them, and that line's `key`."""
-    rows = store.read(table.select(build, only=["line", *columns] if columns else []))
+    rows = store.read(table.scan(build, only=["line", *columns] if columns else []))
     return rows.append_column("key", [line_keys(rows["line"])])
 
 
@@ -21,8 +20,8 @@ def read_members(store: Store, build: Owner) -> pa.Table:
     members = read_keyed(
         store, results.household_members, build, "activated_on", "household_id", "is_head"
     )
-    c = results.households.partition(build).c
-    homes = store.read(sa.select(c.household_id, c.first_month, c.lineage_id, c.home_antenna))
+    history = ["household_id", "first_month", "lineage_id", "home_antenna"]
+    homes = store.read(results.households.scan(build, only=history))
     home = pc.index_in(members["household_id"], homes["household_id"])
     for name in homes.column_names[1:]:
         members = members.append_column(name, homes[name].take(home))

@@ -1,12 +1,13 @@
 """Who is in a build's month: its subscribers, those left out, and those who have gone."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from hearthline.graph.groups import pair_keys
 from hearthline.graph.lookups import codes, positions
 from hearthline.queries import set_variables
 from hearthline.summaries.sources import Sources
@@ -21,15 +22,15 @@ _LISTED = ("key", "line", "account", "address", "person", "activated_on")
 
 def store_numbers(work: Workspace, sources: Sources, barred: Keys) -> None:
     """Store the build's `left_out` and `numbers`. `barred` are the lines opted out or erased."""
-    store, rows = work.store, records.without_duplicates(records.subscribers, sources.delivery).c
-    listed = store.read(sa.select(rows.key, rows.activated_on, rows.machine))
+    store = work.store
+    listed = read_listed(store, sources.delivery, ["key", "activated_on", "machine"])
     listed = without_lines(listed, ["key"], barred)
     machines = listed["key"].filter(listed["machine"]).to_numpy()
     keys = np.concatenate([barred, machines])
     is_machine = np.arange(len(keys)) >= len(barred)
     store.replace(graph.left_out, sources.build, pa.table({"key": keys, "machine": is_machine}))
 
-    before = store.read(graph.numbers.select(sources.previous)) if sources.previous else None
+    before = store.read(graph.numbers.scan(sources.previous)) if sources.previous else None
     work.db.register("numbers_before", empty_rows(graph.numbers) if before is None else before)
     work.db.register("subscribed", listed.filter(pc.invert(listed["machine"])))
     set_variables(work.db, month=sources.month)
@@ -41,14 +42,17 @@ def store_lines(work: Workspace, sources: Sources, months: int) -> None:
     store, numbers = work.store, graph.numbers.partition(sources.build).c
     parts = []
     for delivery in sources.within(months):
-        rows = records.without_duplicates(records.subscribers, delivery).c
         gone = 12 * (sources.month.year - delivery.month.year)
         gone += sources.month.month - delivery.month.month
-        listed = sa.select(*(rows[name] for name in _LISTED), sa.literal(gone).label("months_gone"))
         if gone:
+            c = records.without_duplicates(records.subscribers, delivery).c
             left_then = sa.select(numbers.key).where(numbers.last_month == delivery.month)
-            listed = listed.where(rows.key.in_(left_then))
-        parts.append(store.read(listed))
+            listed = store.read(
+                sa.select(*(c[name] for name in _LISTED)).where(c.key.in_(left_then))
+            )
+        else:
+            listed = read_listed(store, delivery, _LISTED)
+        parts.append(listed.append_column("months_gone", pa.repeat(gone, len(listed))))
     found = without_lines(pa.concat_tables(parts), ["key"], left_out(store, sources.build))
     work.db.register("listed", found)
     lines = work.db.sql(
@@ -73,7 +77,7 @@ def left_out(store: Store, build: Owner, machines: bool = True) -> Keys:
 def read_lines(store: Store, build: Owner, *columns: str) -> pa.Table:
     """The build's `lines` in order, with all columns or with those named."""
     only = [*columns, "position", "months_gone"] if columns else []
-    lines = store.read(graph.lines.select(build, only=only))
+    lines = store.read(graph.lines.scan(build, only=only))
     return lines.take(np.argsort(lines["position"].to_numpy(), stable=True))
 
 
@@ -84,13 +88,25 @@ def subscriber_keys(store: Store, build: Owner) -> Keys:
 
 
 def read_subscribers(
-    store: Store, delivery: Owner, keys: np.ndarray, passed_through: Iterable[str] = ()
+    store: Store, delivery: Owner, keys: np.ndarray, passed_through: Sequence[str] = ()
 ) -> pa.Table:
     """Those lines as they were delivered: key, line, account, activated_on and passed columns."""
-    rows = records.without_duplicates(records.subscribers, delivery, passed_through).c
-    passed = (rows[records.passed_column(name)].label(name) for name in passed_through)
-    query = sa.select(rows.key, rows.line, rows.account, rows.activated_on, *passed)
-    return in_order_of(keys, store.read(query))
+    own = ["key", "line", "account", "activated_on"]
+    rows = read_listed(store, delivery, [*own, *map(records.passed_column, passed_through)])
+    return in_order_of(keys, rows.rename_columns([*own, *passed_through]))
+
+
+def read_listed(store: Store, delivery: Owner, columns: Sequence[str]) -> pa.Table:
+    """Some columns of the delivery's subscribers, with one row for each line."""
+    extra = records.duplicates.partition(delivery).c
+    dropped = store.read(sa.select(extra.file, extra.file_row).where(extra.feed == "subscribers"))
+    if not len(dropped):
+        return store.read(records.subscribers.scan(delivery, only=columns))
+    rows = store.read(records.subscribers.scan(delivery, only=[*columns, "file", "file_row"]))
+    all_ids, dropped_ids = (
+        pair_keys(each["file"].to_numpy(), each["file_row"].to_numpy()) for each in (rows, dropped)
+    )
+    return rows.select(columns).filter(positions(all_ids, dropped_ids) < 0)
 
 
 def in_order_of(keys: np.ndarray, rows: pa.Table) -> pa.Table:

@@ -1,7 +1,7 @@
 """A delivery's files, turned into rows of its feeds' tables."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from hearthline.feeds.schemas import PERSON
 from hearthline.findings import FileFacts
 from hearthline.graph.lookups import positions
 from hearthline.settings import Settings
-from hearthline.warehouse.store import Store
+from hearthline.warehouse.store import Store, empty_rows
 from hearthline.warehouse.tables import records
 from hearthline.warehouse.tables.columns import Holds
 from hearthline.warehouse.tables.partitioned import Owner, Partitioned
@@ -34,9 +34,16 @@ _COLUMN_NAMES = {
 }  # fmt: skip
 
 
-def create_shared_tables(store: Store, delivery: Owner) -> None:
-    """Every feed gets its table, so that an absent feed reads as an empty one."""
-    for table in records.SHARED_BY_TASKS:
+def create_shared_tables(store: Store, delivery: Owner, loaded_alone: Collection[str] = ()) -> None:
+    """Make the tables that several tasks append to, and those of absent feeds.
+
+    A table's only writer makes it itself, which lets Postgres fill it faster. `loaded_alone`
+    names the feeds whose files are all in one batch.
+    """
+    shared = [table for feed, table in records.FEEDS.items() if feed not in loaded_alone]
+    if delivery.shards > 1:
+        shared += [records.monthly_places, records.stray_sightings]
+    for table in shared:
         store.create(table, delivery)
 
 
@@ -54,6 +61,7 @@ class Stage:
         barred = self.left_out.view(np.uint64).tolist()
         reader = Reader(self.folder, extract, self.delivery.month, self.settings, barred)
         stored = opted_out = 0
+        self.store.append(table, self.delivery, empty_rows(table))  # the file may have no rows
         for batch in reader:
             rows = self._allowed(table, self._renamed(extract.feed, batch))
             rows = rows.append_column("file", [np.full(len(rows), number, np.int32)])

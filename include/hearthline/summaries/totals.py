@@ -85,7 +85,7 @@ def _monthly(
     """The window's summaries and their corrections, by column, so that each can be freed."""
     parts = []
     for delivery in sources.within(months):
-        rows = store.read(table.select(delivery, shard=shard))
+        rows = store.read(table.scan(delivery, shard=shard))
         parts.append(rows.append_column("month", pa.repeat(delivery.month, len(rows))))
     schema = parts[0].schema
     rows = pa.concat_tables([*parts, *(each.select(schema.names).cast(schema) for each in late)])

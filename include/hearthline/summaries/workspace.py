@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from hearthline.queries import Connection, query, scratch
 from hearthline.settings import Settings
 from hearthline.warehouse.store import Store
+from hearthline.warehouse.tables.partitioned import Scan
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,11 @@ class Workspace:
     db: Connection
     store: Store
 
-    def fetch(self, name: str, rows: sa.Select) -> None:
+    def fetch(self, name: str, rows: sa.Select | Scan) -> None:
         """Copy stored rows into a DuckDB table, which spills to disk past `memory_gb`."""
-        with self.store.stream(rows) as stream:
-            self.db.register("fetched", pa.RecordBatchReader.from_stream(stream))
-            self.db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM fetched")
-            self.db.unregister("fetched")
+        self.db.register("fetched", self.store.stream(rows))
+        self.db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM fetched")
+        self.db.unregister("fetched")
 
     def compute(self, name: str) -> pa.Table:
         """The rows of the query `sql/tables/NAME.sql`."""

@@ -26,7 +26,7 @@ def carry_ids(settings: Settings, build: int) -> None:
         store, sources = task.store, task.sources
         keys = roster.subscriber_keys(store, sources.build)
         subscribers = roster.read_subscribers(store, sources.delivery, keys, settings.pass_through)
-        groups = roster.in_order_of(keys, store.read(graph.groups.select(sources.build)))
+        groups = roster.in_order_of(keys, store.read(graph.groups.scan(sources.build)))
         founders = _founders_before(store, sources)
         founded = founders["founded"].take(_nulls_for_none(positions(keys, founders["key"])))
         current = pa.table(
@@ -73,7 +73,7 @@ def _recycled(store: Store, build: Owner) -> pa.ChunkedArray:
 def _founders_before(store: Store, sources: Sources) -> pa.Table:
     if not sources.previous:
         return empty_rows(graph.founders)
-    return store.read(graph.founders.select(sources.previous))
+    return store.read(graph.founders.scan(sources.previous))
 
 
 def _founders_after(before: pa.Table, keys: Keys, founded: pa.ChunkedArray) -> pa.Table:
@@ -89,7 +89,7 @@ def _members_before(store: Store, sources: Sources, barred: Keys) -> pa.Table | 
 
 
 def _ties(store: Store, build: Owner, keys: Keys) -> pa.Table:
-    ties = store.read(graph.ties.select(build))
+    ties = store.read(graph.ties.scan(build))
     for end in "ab":
         ties = ties.append_column(end, [positions(ties[f"key_{end}"], keys)])
     return ties

@@ -72,7 +72,7 @@ def _hints(work: Workspace, sources: Sources, keys: Words) -> Hints:
     previous, confidence = hints.previous, hints.previous_confidence
     if sources.previous:
         wanted = ["key", "household", "confidence"]
-        before = work.store.read(graph.groups.select(sources.previous, only=wanted))
+        before = work.store.read(graph.groups.scan(sources.previous, only=wanted))
         recycled = work.db.sql("SELECT key FROM new_holders WHERE recycled").to_arrow_table()["key"]
         before = before.filter(positions(before["key"], recycled) < 0)
         previous = by_line(before, before["household"].to_numpy(), -1)

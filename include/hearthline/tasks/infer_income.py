@@ -28,7 +28,7 @@ def infer_income(settings: Settings, build: int) -> None:
         members = read_keyed(store, results.household_members, sources.build, "household_id")
         members = in_order_of(keys, members)
         household = codes(members["household_id"])
-        places = in_order_of(keys, store.read(graph.line_places.select(sources.build)))
+        places = in_order_of(keys, store.read(graph.line_places.scan(sources.build)))
         frugal = settings.memory_gb < ROOMY_GB
         found = estimate(
             window, clients, household, LinePlaces.from_table(places), settings.income, frugal

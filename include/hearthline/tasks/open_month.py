@@ -47,7 +47,7 @@ def open_month(
             return Opened(build, [0], list(range(delivery.shards)))
         passed_through.add_to_subscribers(pg, settings.pass_through)
         with postgres_store(settings) as store:
-            create_shared_tables(store, delivery.owner)
+            create_shared_tables(store, delivery.owner, deliveries.in_one_batch(pg, delivery.id))
         return Opened(build, deliveries.batches(pg, delivery.id), list(range(delivery.shards)))
 
 

@@ -13,7 +13,15 @@ from hearthline.errors import Refusal, Unreachable
 from hearthline.settings import Settings
 
 Postgres = sa.Connection
-OLDEST_SERVER = 15
+OLDEST_SERVER = 150000
+SESSION = {
+    "DateStyle": "ISO",
+    "extra_float_digits": 1,
+    "standard_conforming_strings": "on",
+    # A task's locks live on a connection that is idle while it computes.
+    "idle_session_timeout": 0,
+    "idle_in_transaction_session_timeout": 0,
+}
 LOCK_NOT_AVAILABLE = "55P03"
 
 
@@ -39,13 +47,24 @@ def engine(url: str) -> sa.Engine:
     """Each statement commits by itself, unless it is inside `transaction`. Nothing is pooled."""
     return sa.create_engine(
         "postgresql+psycopg2://",
-        creator=lambda: psycopg2.connect(
-            url, connect_timeout=10, fallback_application_name="hearthline", client_encoding="utf8"
-        ),
+        creator=lambda: _open(url),
         poolclass=sa.NullPool,
         isolation_level="AUTOCOMMIT",
         hide_parameters=True,
     )
+
+
+def _open(url: str) -> psycopg2.extensions.connection:
+    """The session is set as our statements expect it, whatever the server's defaults are."""
+    opened = psycopg2.connect(
+        url, connect_timeout=10, fallback_application_name="hearthline", client_encoding="utf8"
+    )
+    if opened.server_version < OLDEST_SERVER:
+        opened.close()
+        raise Refusal("HEARTHLINE_DATABASE_URL names a Postgres older than 15. Upgrade it.")
+    with opened, opened.cursor() as cursor:
+        cursor.execute(";".join(f"SET {name} = {value}" for name, value in SESSION.items()))
+    return opened
 
 
 @contextmanager
@@ -61,8 +80,6 @@ def connect(settings: Settings) -> Iterator[Postgres]:
             "Check HEARTHLINE_DATABASE_URL, and that the server is running."
         ) from None
     with pg:
-        if (pg.dialect.server_version_info or ()) < (OLDEST_SERVER,):
-            raise Refusal("HEARTHLINE_DATABASE_URL names a Postgres older than 15. Upgrade it.")
         migrate(pg)
         yield pg
 
@@ -100,9 +117,8 @@ def unless_in_use(pg: Postgres, *statements: sa.Executable) -> bool:
 
 
 def sqlstate(error: BaseException) -> str | None:
-    """Postgres's code for an error, whichever driver raised it."""
-    cause = getattr(error, "orig", error)
-    return getattr(cause, "pgcode", None) or getattr(cause, "sqlstate", None)
+    """Postgres's code for an error, from the driver or from SQLAlchemy."""
+    return getattr(getattr(error, "orig", error), "pgcode", None)
 
 
 def advisory_lock(pg: Postgres, name: str, shared: bool = False) -> None:

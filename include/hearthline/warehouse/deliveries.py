@@ -78,6 +78,12 @@ def batches(pg: Postgres, delivery: int) -> list[int]:
     return list(pg.scalars(query.order_by(_files.batch)))
 
 
+def in_one_batch(pg: Postgres, delivery: int) -> list[str]:
+    """The feeds whose files are all loaded by one task."""
+    feeds = sa.select(_files.feed).filter_by(delivery_id=delivery).group_by(_files.feed)
+    return list(pg.scalars(feeds.having(sa.func.count(_files.batch.distinct()) == 1)))
+
+
 def file_rows(pg: Postgres, delivery: int, **values: int) -> dict[int, dict[str, Any]]:
     """The delivery's files by number, each with its `faults`."""
     faults: dict[int, dict[str, str]] = defaultdict(dict)

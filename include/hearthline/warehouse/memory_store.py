@@ -1,36 +1,31 @@
 """The warehouse's tables in a DuckDB in memory, for work that needs no Postgres."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import pyarrow as pa
 import sqlalchemy as sa
 
 from hearthline.queries import Connection
+from hearthline.warehouse.arrow_types import empty_rows, typed
 from hearthline.warehouse.partitions import as_sql, quoted
-from hearthline.warehouse.store import ArrowStream, by_shard, empty_rows, typed
+from hearthline.warehouse.store import Store, by_shard
 from hearthline.warehouse.tables import metadata
-from hearthline.warehouse.tables.partitioned import Owner, Partitioned
+from hearthline.warehouse.tables.partitioned import Owner, Partitioned, Scan
 
 
-class MemoryStore:
-    """A `Store`. DuckDB speaks enough of Postgres's SQL to run the same statements."""
+class MemoryStore(Store):
+    """DuckDB speaks enough of Postgres's SQL to run the same statements."""
 
     def __init__(self, db: Connection) -> None:
         self._db = db
         db.execute(f"CREATE SCHEMA {metadata.schema}")
 
-    def read(self, query: sa.Select) -> pa.Table:
+    def stream(self, query: sa.Select | Scan) -> pa.RecordBatchReader:
+        rows = query.subquery().select() if isinstance(query, Scan) else query
         with self._db.cursor() as db:
-            return db.sql(as_sql(query)).to_arrow_table()
-
-    @contextmanager
-    def stream(self, query: sa.Select) -> Iterator[ArrowStream]:
-        yield self.read(query)
+            return db.sql(as_sql(rows)).to_arrow_table().to_reader()
 
     def create(self, table: Partitioned, owner: Owner) -> None:
-        for shard in table.shards(owner):
-            self.replace(table, owner, empty_rows(table), shard)
+        self.append(table, owner, empty_rows(table))
 
     def append(self, table: Partitioned, owner: Owner, rows: pa.Table) -> None:
         for shard, part in by_shard(table, owner, typed(table, rows)):
@@ -38,16 +33,16 @@ class MemoryStore:
 
     def replace(self, table: Partitioned, owner: Owner, rows: pa.Table, shard: int = 0) -> None:
         with self._db.cursor() as db:
-            db.register("shape", empty_rows(table))
-            name = quoted(table.partition(owner, shard))
-            db.execute(
-                f"CREATE OR REPLACE TABLE {name} AS SELECT NULL::DATE AS month, * FROM shape"
-            )
+            db.execute(f"DROP TABLE IF EXISTS {quoted(table.partition(owner, shard))}")
         self._insert(table, owner, typed(table, rows), shard)
 
     def _insert(self, table: Partitioned, owner: Owner, rows: pa.Table, shard: int) -> None:
         name, known = quoted(table.partition(owner, shard)), table.parent.c
         with self._db.cursor() as db:
+            db.register("shape", empty_rows(table))
+            db.execute(
+                f"CREATE TABLE IF NOT EXISTS {name} AS SELECT NULL::DATE AS month, * FROM shape"
+            )
             for added in (column for column in rows.column_names if column not in known):
                 db.execute(f'ALTER TABLE {name} ADD COLUMN IF NOT EXISTS "{added}" TEXT')
             db.register("written", rows)

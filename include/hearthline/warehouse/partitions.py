@@ -27,7 +27,7 @@ class Partition:
 
 
 def as_sql(statement: sa.ClauseElement) -> str:
-    """A statement with its values written out, for a driver other than SQLAlchemy's."""
+    """A statement with its values written out, for COPY or for DuckDB."""
     return str(statement.compile(dialect=_DIALECT, compile_kwargs={"literal_binds": True}))
 
 

@@ -1,80 +1,55 @@
-"""Move whole tables between Arrow and the warehouse, by binary COPY."""
+"""Where tasks read tables from and write them to, as Arrow."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
-import adbc_driver_postgresql.dbapi as adbc
 import numpy as np
+import psycopg2
 import pyarrow as pa
 import sqlalchemy as sa
 
 from hearthline.errors import Refusal
+from hearthline.graph.threads import thread_count
 from hearthline.settings import Settings
-from hearthline.warehouse.connection import libpq_url, sqlstate
-from hearthline.warehouse.partitions import as_sql, creation, quoted
-from hearthline.warehouse.tables import metadata
-from hearthline.warehouse.tables.partitioned import Owner, Partitioned, shard_of
+from hearthline.warehouse import partitions
+from hearthline.warehouse.arrow_types import arrow_types, empty_rows, typed
+from hearthline.warehouse.connection import Postgres, engine, libpq_url, sqlstate
+from hearthline.warehouse.copying import copy_in, read_query
+from hearthline.warehouse.scans import PageRange, page_ranges
+from hearthline.warehouse.tables.partitioned import Owner, Partitioned, Scan, shard_of
+
+__all__ = ["PostgresStore", "Store", "by_shard", "empty_rows", "postgres_store"]
 
 UNDEFINED_TABLE = "42P01"
 WRITERS = 3  # tables filled at once
+MOST_READERS = 4  # ranges of pages read at once
 QUEUED_APPENDS = 4  # batches held in memory while an earlier one is written
-_ARROW_TYPES = {
-    sa.BigInteger: pa.int64(),
-    sa.Integer: pa.int32(),
-    sa.SmallInteger: pa.int16(),
-    sa.Double: pa.float64(),
-    sa.REAL: pa.float32(),
-    sa.Boolean: pa.bool_(),
-    sa.Text: pa.string(),
-    sa.Date: pa.date32(),
-    sa.DateTime: pa.timestamp("us"),
-}
-
-
-class ArrowStream(Protocol):
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
 class Store(Protocol):
-    """Where tables are kept: the warehouse or, for work that stores nothing, memory.
+    """The warehouse or, for work that stores nothing, memory.
 
     Writes may finish later. They are all done, and can be read, once the store's block has ended.
     """
 
-    def read(self, query: sa.Select) -> pa.Table: ...
+    def stream(self, query: sa.Select | Scan) -> pa.RecordBatchReader:
+        """The rows in batches. Those of a `Scan` are fetched only as they are asked for."""
 
-    def stream(self, query: sa.Select) -> AbstractContextManager[ArrowStream]:
-        """The rows in batches, for a reader that need not hold them all."""
+    def read(self, query: sa.Select | Scan) -> pa.Table:
+        return self.stream(query).read_all()
 
     def create(self, table: Partitioned, owner: Owner) -> None:
-        """Make the owner's partitions, empty, for tasks to `append` to."""
+        """Make the owner's partitions, empty, for several tasks to `append` to."""
 
     def append(self, table: Partitioned, owner: Owner, rows: pa.Table) -> None:
-        """Add rows, each to its own shard."""
+        """Add rows, each to its own shard. A table's only writer need not `create` it."""
 
     def replace(self, table: Partitioned, owner: Owner, rows: pa.Table, shard: int = 0) -> None:
         """Write one whole partition, in place of what an earlier try left."""
-
-
-def empty_rows(table: Partitioned) -> pa.Table:
-    return pa.schema({c.name: _ARROW_TYPES[type(c.type)] for c in table.columns}).empty_table()
-
-
-def typed(table: Partitioned, rows: pa.Table) -> pa.Table:
-    """The rows in the table's types. ADBC copies bytes as they are, whatever the column's type.
-
-    Unsigned 64-bit keys and masks keep their bits. A column that settings have added is text.
-    """
-    types = {column.name: _ARROW_TYPES[type(column.type)] for column in table.columns}
-    return pa.table(
-        {
-            name: column.cast(types.get(name, pa.string()), safe=column.type != pa.uint64())
-            for name, column in zip(rows.column_names, rows.columns, strict=True)
-        }
-    )
 
 
 def by_shard(table: Partitioned, owner: Owner, rows: pa.Table) -> Iterator[tuple[int, pa.Table]]:
@@ -84,14 +59,43 @@ def by_shard(table: Partitioned, owner: Owner, rows: pa.Table) -> Iterator[tuple
         return
     keys = [rows[name].to_numpy() for name in table.shard_by]
     shard = shard_of(keys, owner.shards).astype(np.uint8)
-    rows, sizes = rows.take(np.argsort(shard, stable=True)), np.bincount(shard)
+    rows = rows.take(np.argsort(shard, stable=True))
+    sizes = np.bincount(shard, minlength=owner.shards)
     for number, (end, size) in enumerate(zip(np.cumsum(sizes), sizes, strict=True)):
-        if size:
-            yield number, rows.slice(end - size, size)
+        yield number, rows.slice(end - size, size)
 
 
-class PostgresStore:
-    """Rows are written on other threads, while the task goes on computing.
+class _Writing:
+    """One transaction's writes. The partitions that it makes are attached as it commits."""
+
+    def __init__(self, pg: Postgres) -> None:
+        self.pg = pg
+        self._attachments: dict[str, list[str]] = {}
+        pg.exec_driver_sql("BEGIN; SET LOCAL default_statistics_target = 10")
+
+    def ensure(self, table: Partitioned, owner: Owner, shard: int) -> bool:
+        """Make the partition if it is absent, and say whether this transaction made it."""
+        name = partitions.quoted(table.partition(owner, shard))
+        if self.pg.scalar(sa.select(sa.func.to_regclass(name))) is None:
+            statements, attach = partitions.creation(table, owner, shard)
+            self.pg.exec_driver_sql(";".join(statements))
+            self._attachments[name] = [f"ANALYZE {name}", attach]
+        return name in self._attachments
+
+    def add(self, table: Partitioned, owner: Owner, shard: int, rows: pa.Table) -> None:
+        is_new = self.ensure(table, owner, shard)
+        if len(rows):
+            copy_in(self.pg, table.partition(owner, shard), rows, is_new)
+
+    def commit(self) -> None:
+        """In the order of their names, so that two transactions can't wait for each other."""
+        for name in sorted(self._attachments):
+            self.pg.exec_driver_sql(";".join(self._attachments[name]))
+        self.pg.exec_driver_sql("COMMIT")
+
+
+class PostgresStore(Store):
+    """Rows are read and written on other threads, while the task goes on computing.
 
     Each replaced partition has a transaction of its own, so it is whole or absent. All appends
     share one, which commits last.
@@ -99,48 +103,36 @@ class PostgresStore:
 
     def __init__(self, url: str, stack: ExitStack) -> None:
         self._url, self._stack = url, stack
-        self._idle: SimpleQueue[adbc.Connection] = SimpleQueue()
-        self._appending: adbc.Connection | None = None
-        self._appends: list[Future[None]] = []
-        self._replacements: list[Future[None]] = []
+        self._idle: SimpleQueue[Postgres] = SimpleQueue()
+        self._appending: _Writing | None = None
+        self._appends: deque[Future[object]] = deque()
+        self._replacements: deque[Future[None]] = deque()
         self._appender, self._replacers = ThreadPoolExecutor(1), ThreadPoolExecutor(WRITERS)
+        self._readers = ThreadPoolExecutor(min(thread_count(), MOST_READERS))
 
-    def read(self, query: sa.Select) -> pa.Table:
-        with self.stream(query) as rows:
-            return pa.table(rows)
-
-    @contextmanager
-    def stream(self, query: sa.Select) -> Iterator[ArrowStream]:
-        with self._transaction() as cursor:
-            try:
-                cursor.execute(as_sql(query))
-            except adbc.ProgrammingError as error:
-                if sqlstate(error) != UNDEFINED_TABLE:
-                    raise
-                raise Refusal(
-                    "A table that an earlier task writes is missing. If a task was marked as a "
-                    "success without finishing, clear it. Otherwise run the month again."
-                ) from None
-            yield cursor.fetch_arrow()
+    def stream(self, query: sa.Select | Scan) -> pa.RecordBatchReader:
+        with self._connection() as pg, _refusing_missing_tables():
+            if not isinstance(query, Scan):
+                return read_query(pg, query).to_reader()
+            ranges = [each for part in query.parts for each in page_ranges(pg, part)]
+        schema = pa.schema(arrow_types(query.parts[0].selected_columns))
+        return pa.RecordBatchReader.from_batches(schema, self._read_ahead(ranges))
 
     def create(self, table: Partitioned, owner: Owner) -> None:
-        with self._transaction() as cursor:
+        with self._transaction() as writing:
             for shard in table.shards(owner):
-                if not _exists(cursor, table.partition(owner, shard)):
-                    statements, attach = creation(table, owner, shard)
-                    for statement in (*statements, attach):
-                        cursor.execute(statement)
+                writing.ensure(table, owner, shard)
 
     def append(self, table: Partitioned, owner: Owner, rows: pa.Table) -> None:
-        def write(cursor: adbc.Cursor) -> None:
+        def write(writing: _Writing) -> None:
             for shard, part in by_shard(table, owner, typed(table, rows)):
-                _copy(cursor, table.partition(owner, shard), part)
+                writing.add(table, owner, shard, part)
 
         self._with_appends(write)
 
-    def with_appends(self, statement: sa.Insert) -> None:
+    def with_appends(self, statement: sa.Executable) -> None:
         """Run a statement in the transaction of the appended rows."""
-        self._with_appends(lambda cursor: cursor.execute(as_sql(statement)))
+        self._with_appends(lambda writing: writing.pg.execute(statement))
 
     def replace(self, table: Partitioned, owner: Owner, rows: pa.Table, shard: int = 0) -> None:
         self._replacements.append(self._replacers.submit(self._replace, table, owner, rows, shard))
@@ -148,53 +140,64 @@ class PostgresStore:
     def commit(self) -> None:
         """Wait for every write, and raise whatever stopped one."""
         while self._replacements or self._appends:
-            (self._replacements or self._appends).pop(0).result()
+            (self._replacements or self._appends).popleft().result()
         if self._appending:
             self._appending.commit()
+            self._appending = None
 
     def stop(self) -> None:
-        for pool in (self._appender, self._replacers):
+        for pool in (self._appender, self._replacers, self._readers):
             pool.shutdown(cancel_futures=True)
 
+    def _read_ahead(self, ranges: list[PageRange]) -> Iterator[pa.RecordBatch]:
+        def read(pages: PageRange) -> pa.RecordBatch:
+            with self._connection() as pg:
+                return pages.read(pg)
+
+        under_way: deque[Future[pa.RecordBatch]] = deque()
+        for pages in ranges:
+            under_way.append(self._readers.submit(read, pages))
+            if len(under_way) > 2 * MOST_READERS:
+                yield under_way.popleft().result()
+        yield from (batch.result() for batch in under_way)
+
     def _replace(self, table: Partitioned, owner: Owner, rows: pa.Table, shard: int) -> None:
-        partition = table.partition(owner, shard)
-        with self._transaction() as cursor:
-            before, after = [as_sql(partition.delete())], []
-            if not _exists(cursor, partition):
-                before, attach = creation(table, owner, shard)
-                after = [attach]
-            for statement in before:
-                cursor.execute(statement)
-            _copy(cursor, partition, typed(table, rows))
-            cursor.execute("SET LOCAL default_statistics_target = 10")
-            for statement in (f"ANALYZE {quoted(partition)}", *after):
-                cursor.execute(statement)
+        with self._transaction() as writing:
+            if not writing.ensure(table, owner, shard):
+                writing.pg.execute(table.partition(owner, shard).delete())
+            writing.add(table, owner, shard, typed(table, rows))
 
-    def _with_appends(self, write: Callable[[adbc.Cursor], object]) -> None:
-        connection = self._appending = self._appending or self._connect()
-
-        def run() -> None:
-            with connection.cursor() as cursor:
-                write(cursor)
-
-        self._appends.append(self._appender.submit(run))
+    def _with_appends(self, write: Callable[[_Writing], object]) -> None:
+        self._appending = self._appending or _Writing(self._connect())
+        self._appends.append(self._appender.submit(write, self._appending))
         while len(self._appends) > QUEUED_APPENDS:
-            self._appends.pop(0).result()
+            self._appends.popleft().result()
 
     @contextmanager
-    def _transaction(self) -> Iterator[adbc.Cursor]:
-        """A connection whose statement failed is not used again."""
-        try:
-            connection = self._idle.get_nowait()
-        except Empty:
-            connection = self._connect()
-        with connection.cursor() as cursor:
-            yield cursor
-        connection.commit()
-        self._idle.put(connection)
+    def _transaction(self) -> Iterator[_Writing]:
+        with self._connection() as pg:
+            writing = _Writing(pg)
+            yield writing
+            writing.commit()
 
-    def _connect(self) -> adbc.Connection:
-        return self._stack.enter_context(adbc.connect(self._url))
+    @contextmanager
+    def _connection(self) -> Iterator[Postgres]:
+        """One whose statement failed is closed, which undoes its transaction."""
+        try:
+            pg = self._idle.get_nowait()
+        except Empty:
+            pg = self._connect()
+        try:
+            yield pg
+        except BaseException:
+            pg.invalidate()
+            raise
+        self._idle.put(pg)
+
+    def _connect(self) -> Postgres:
+        pg = self._stack.enter_context(engine(self._url).connect())
+        pg.exec_driver_sql("SET max_parallel_workers_per_gather = 0")  # our own threads do that
+        return pg
 
 
 @contextmanager
@@ -208,11 +211,14 @@ def postgres_store(settings: Settings) -> Iterator[PostgresStore]:
             store.stop()
 
 
-def _exists(cursor: adbc.Cursor, partition: sa.TableClause) -> bool:
-    cursor.execute(as_sql(sa.select(sa.func.to_regclass(quoted(partition)).is_not(None))))
-    return bool(cursor.fetchall()[0][0])
-
-
-def _copy(cursor: adbc.Cursor, partition: sa.TableClause, rows: pa.Table) -> None:
-    if len(rows):
-        cursor.adbc_ingest(partition.name, rows, "append", db_schema_name=metadata.schema)
+@contextmanager
+def _refusing_missing_tables() -> Iterator[None]:
+    try:
+        yield
+    except (psycopg2.Error, sa.exc.DBAPIError) as error:
+        if sqlstate(error) != UNDEFINED_TABLE:
+            raise
+        raise Refusal(
+            "A table that an earlier task writes is missing. If a task was marked as a success "
+            "without finishing, clear it. Otherwise run the month again."
+        ) from None

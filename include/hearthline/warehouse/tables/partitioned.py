@@ -29,6 +29,25 @@ class Shard(NamedTuple):
 WHOLE = Shard()
 
 
+@dataclass(frozen=True)
+class Scan:
+    """Plain columns of some partitions, which a store can read in pieces, and quickly."""
+
+    parts: list[sa.Select]  # one for each partition, with at most a WHERE clause
+
+    def subquery(self) -> sa.Subquery:
+        return sa.union_all(*self.parts).subquery()
+
+    def naming(self, keys: Sequence[int], columns: Sequence[str]) -> "Scan":
+        """Only the rows that have one of the keys in one of the columns."""
+        return Scan(
+            [
+                part.where(sa.or_(*(part.selected_columns[name].in_(keys) for name in columns)))
+                for part in self.parts
+            ]
+        )
+
+
 def shard_of(keys: Sequence[Any], shards: int) -> Any:
     """The shard of a line or of a pair, in either order. `keys` are arrays or SQL columns."""
     # Adding the shards twice makes up for SQL's negative remainders.
@@ -73,23 +92,28 @@ class Partitioned:
             schema=metadata.schema,
         )
 
-    def rows(self, *owners: Owner, shard: Shard = WHOLE) -> sa.Subquery:
-        """The owners' rows in one shard. Only an owner with other shards is read in full."""
-        parts = []
+    def scan(self, *owners: Owner, shard: Shard = WHOLE, only: Sequence[str] = ()) -> Scan:
+        """Some columns of the owners' rows in one shard; by default all but `month`.
+
+        Only an owner with another number of shards is read in full.
+        """
+        names, parts = only or [column.name for column in self.columns], []
         for owner in owners:
-            if shard.of == owner.shards and self.sharded:
-                parts.append(self.partition(owner, shard.number).select())
-                continue
-            for number in self.shards(owner):
-                partition = self.partition(owner, number)
-                part = partition.select()
-                if shard.of > 1 and self.shard_by:
-                    keys = [partition.c[name] for name in self.shard_by]
+            aligned = self.sharded and shard.of == owner.shards
+            for number in [shard.number] if aligned else self.shards(owner):
+                c = self.partition(owner, number, [n for n in names if n not in self.parent.c]).c
+                part = sa.select(*(c[name] for name in names))
+                if self.shard_by and shard.of > 1 and not aligned:
+                    keys = [c[name] for name in self.shard_by]
                     part = part.where(shard_of(keys, shard.of) == shard.number)
                 parts.append(part)
-        return sa.union_all(*parts).subquery()
+        return Scan(parts)
+
+    def rows(self, *owners: Owner, shard: Shard = WHOLE) -> sa.Subquery:
+        """The rows of `scan`, with their `month`, to use in a query."""
+        names = ["month", *(column.name for column in self.columns)]
+        return self.scan(*owners, shard=shard, only=names).subquery()
 
     def select(self, *owners: Owner, shard: Shard = WHOLE, only: Sequence[str] = ()) -> sa.Select:
-        """Some columns of `rows`; by default all but `month`."""
-        rows = self.rows(*owners, shard=shard)
-        return sa.select(*(rows.c[name] for name in only or [c.name for c in self.columns]))
+        """The rows of `scan`, as a query that can be narrowed or grouped."""
+        return self.scan(*owners, shard=shard, only=only).subquery().select()

@@ -1,6 +1,5 @@
 """A delivery's tables: the records that `load` writes, and the summaries that `reduce` does."""
 
-from collections.abc import Iterable
 
 import sqlalchemy as sa
 from sqlalchemy import REAL, BigInteger, Boolean, Column, Date, DateTime, Double, Integer, Text
@@ -136,20 +135,15 @@ antenna_events = Partitioned(
     shard_by=(),
 )
 
-# Several tasks add rows to each partition of these, so they are made when the delivery is.
-SHARED_BY_TASKS = (*FEEDS.values(), monthly_places, stray_sightings)
-
 
 def passed_column(name: str) -> str:
     """The column of `subscribers` that holds a passed-through one, whatever its name."""
     return f"passed_{name}"[:63]
 
 
-def without_duplicates(
-    feed: Partitioned, delivery: Owner, passed_through: Iterable[str] = ()
-) -> sa.Subquery:
+def without_duplicates(feed: Partitioned, delivery: Owner) -> sa.Subquery:
     """The rows of a feed that has no shards, less its `duplicates`."""
-    rows = feed.partition(delivery, more=map(passed_column, passed_through))
+    rows = feed.partition(delivery)
     extra = duplicates.partition(delivery)
     is_duplicate = sa.exists().where(
         extra.c.feed == feed.name, extra.c.file == rows.c.file, extra.c.file_row == rows.c.file_row

@@ -1,0 +1,45 @@
+"""The Arrow type of each of the warehouse's column types."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from hearthline.warehouse.tables.partitioned import Partitioned
+
+_TYPES = {
+    sa.BigInteger: pa.int64(),
+    sa.Integer: pa.int32(),
+    sa.SmallInteger: pa.int16(),
+    sa.Double: pa.float64(),
+    sa.Float: pa.float64(),
+    sa.REAL: pa.float32(),
+    sa.Boolean: pa.bool_(),
+    sa.Text: pa.string(),
+    sa.String: pa.string(),
+    sa.Date: pa.date32(),
+    sa.DateTime: pa.timestamp("us"),
+}
+
+
+def arrow_types(columns: Iterable[sa.ColumnElement]) -> dict[str, pa.DataType]:
+    """By name. An expression whose type SQLAlchemy does not know is left out."""
+    return {c.name: _TYPES[type(c.type)] for c in columns if type(c.type) in _TYPES}
+
+
+def empty_rows(table: Partitioned) -> pa.Table:
+    return pa.schema(arrow_types(table.columns)).empty_table()
+
+
+def typed(table: Partitioned, rows: pa.Table) -> pa.Table:
+    """The rows in the table's types. Binary COPY takes bytes as they are, whatever their type.
+
+    Unsigned 64-bit keys and masks keep their bits. A column that settings have added is text.
+    """
+    types = arrow_types(table.columns)
+    return pa.table(
+        {
+            name: column.cast(types.get(name, pa.string()), safe=column.type != pa.uint64())
+            for name, column in zip(rows.column_names, rows.columns, strict=True)
+        }
+    )
