@@ -33,19 +33,20 @@ def drawn(table, count):
     rows = {
         name: pool.take(chance.integers(len(pool), size=count)) for name, pool in columns.items()
     }
-    return pa.table(rows | {"file_row": np.arange(count)}, schema)
+    return pa.table(rows | {"file_row": np.arange(count)}).select(schema.names)
 
 
 def test_rows_survive_the_round_trip_in_any_shards(settings, monkeypatch):
     monkeypatch.setattr("hearthline.warehouse.scans.PAGES_AT_ONCE", 1)
     with connect(settings), postgres_store(settings) as store:
         for number, count in enumerate([0, 1, 1500]):
-            for table in (records.cdr, records.bank):
+            for table in (records.cdr, records.bank, records.monthly_pairs):
                 owner, rows = Owner(number, date(2026, 1, 1), shards=3), drawn(table, count)
                 store.append(table, owner, rows)
                 store.commit()
+                order = [(name, "ascending") for name in rows.column_names]
                 for query in (table.scan(owner), table.select(owner)):
-                    assert store.read(query).sort_by("file_row") == rows
+                    assert store.read(query).sort_by(order) == rows.sort_by(order)
             for shards in (2, 3):
                 parts = [
                     store.read(records.cdr.scan(owner, shard=Shard(n, shards)))["file_row"]

@@ -34,10 +34,10 @@ def _encoded(rows: pa.Table) -> Iterator[bytes]:
     yield encoder.finish()
 
 
-def copy_out(pg: Postgres, query: sa.Select, options: str) -> memoryview:
+def copy_out(pg: Postgres, query: str, options: str) -> memoryview:
     content = io.BytesIO()
     with pg.connection.cursor() as cursor:
-        cursor.copy_expert(f"COPY ({as_sql(query)}) TO STDOUT ({options})", content)
+        cursor.copy_expert(f"COPY ({query}) TO STDOUT ({options})", content)
     return content.getbuffer()
 
 
@@ -45,7 +45,7 @@ def read_query(pg: Postgres, query: sa.Select) -> pa.Table:
     """Any query's rows, by way of CSV. For millions of rows, `scans` is twice as fast."""
     types = arrow_types(query.selected_columns)
     return csv.read_csv(
-        pa.BufferReader(copy_out(pg, query, "FORMAT csv, HEADER")),
+        pa.BufferReader(copy_out(pg, as_sql(query), "FORMAT csv, HEADER")),
         parse_options=csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
         convert_options=csv.ConvertOptions(
             column_types=types,

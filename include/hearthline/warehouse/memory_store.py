@@ -1,6 +1,5 @@
 """The warehouse's tables in a DuckDB in memory, for work that needs no Postgres."""
 
-
 import pyarrow as pa
 import sqlalchemy as sa
 

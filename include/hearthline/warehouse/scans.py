@@ -1,7 +1,7 @@
 """Read a large partition a range of pages at a time, and each range a column at a time.
 
 Sending a row costs Postgres and the driver more than reading it does. So Postgres joins each
-column's values into one byte string, which NumPy takes as it is. That takes under half the CPU
+column's values into one byte string, which NumPy takes as it is. That takes about half the CPU
 time of a binary COPY of the rows, and ranges can be read side by side.
 """
 
@@ -13,13 +13,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import REGCLASS
 
 from hearthline.warehouse.arrow_types import arrow_types
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.copying import copy_out
-from hearthline.warehouse.partitions import quoted
+from hearthline.warehouse.partitions import as_sql, quoted
 
-PAGES_AT_ONCE = 2_048  # 16 MB of the table
+PAGES_AT_ONCE = 256  # 2 MB of the table; larger ranges make Postgres ask the system for memory
 # Postgres's function for each type's binary form, that form for NumPy, and where 1970 stands in it.
 _BINARY = {
     pa.int64(): ("int8send", ">i8", 0),
@@ -37,21 +38,26 @@ _ATTRIBUTES = sa.table("pg_attribute", *map(sa.column, ("attrelid", "attname", "
 
 @dataclass(frozen=True)
 class PageRange:
-    query: sa.Select  # of one row, with a count and the columns' byte strings
+    query: str  # of one row, with a count and the columns' byte strings
     schema: pa.Schema
 
     def read(self, pg: Postgres) -> pa.RecordBatch:
         fields = _fields(copy_out(pg, self.query, "FORMAT binary"))
         (rows,) = struct.unpack(">q", next(fields))
-        columns = [_decoded(field, fields, rows) for field in self.schema]
-        return pa.record_batch(columns, names=self.schema.names)
+        columns = {}
+        for names in _twins(self.schema):
+            both = np.frombuffer(next(fields), ">i4").reshape(rows, 2)
+            columns |= {name: both[:, at].astype(np.int32) for at, name in enumerate(names)}
+        for field in (field for field in self.schema if field.name not in columns):
+            columns[field.name] = _decoded(field, fields, rows)
+        return pa.record_batch(columns).select(self.schema.names)
 
 
 def page_ranges(pg: Postgres, query: sa.Select) -> list[PageRange]:
     """`query` takes plain columns from one partition, and may have a WHERE clause."""
     (partition,) = query.get_final_froms()
     assert isinstance(partition, sa.TableClause)
-    relation = sa.cast(quoted(partition), sa.dialects.postgresql.REGCLASS)
+    relation = sa.cast(quoted(partition), REGCLASS)
     required = set(
         pg.scalars(sa.select(_ATTRIBUTES.c.attname).filter_by(attrelid=relation, attnotnull=True))
     )
@@ -59,37 +65,44 @@ def page_ranges(pg: Postgres, query: sa.Select) -> list[PageRange]:
     pages = pg.execute(sa.select(sa.func.pg_relation_size(relation) // block_size)).scalar_one()
     types = arrow_types(query.selected_columns)
     schema = pa.schema(pa.field(name, kind, name not in required) for name, kind in types.items())
-    strings = (
-        string
-        for column, field in zip(query.selected_columns, schema, strict=True)
-        for string in _encoded(column, field)
-    )
-    joined = query.with_only_columns(sa.func.count(), *strings)
-    ctid = sa.column("ctid")
+    columns, strings = dict(query.selected_columns.items()), []
+    for high, low in _twins(schema):
+        word = sa.cast(columns.pop(high), sa.BigInteger).bitwise_lshift(32)
+        word = word.bitwise_or(sa.cast(columns.pop(low), sa.BigInteger).bitwise_and(2**32 - 1))
+        strings.append(_joined(sa.func.int8send(word)))
+    for name, column in columns.items():
+        strings += _encoded(column, schema.field(name))
+    # Compiled once, since that takes a tenth as long as reading a range.
+    joined = as_sql(query.with_only_columns(sa.func.count(), *strings).where(sa.text("1 = 1")))
     return [
-        PageRange(
-            joined.where(ctid >= f"({first},0)", ctid < f"({first + PAGES_AT_ONCE},0)"), schema
-        )
-        for first in range(0, int(pages), PAGES_AT_ONCE)
+        PageRange(f"{joined} AND ctid >= '({at},0)' AND ctid < '({at + PAGES_AT_ONCE},0)'", schema)
+        for at in range(0, int(pages), PAGES_AT_ONCE)
     ]
+
+
+def _twins(schema: pa.Schema) -> list[tuple[str, str]]:
+    """32-bit columns travel two to a word, since Postgres's cost is per value and not per byte."""
+    names = [field.name for field in schema if field.type == pa.int32() and not field.nullable]
+    return list(zip(names[::2], names[1::2], strict=False))
+
+
+def _joined(value: sa.ColumnElement, between: bytes = b"") -> sa.ColumnElement:
+    return sa.func.string_agg(value, _constant(between))
 
 
 def _encoded(column: sa.ColumnElement, field: pa.Field) -> Iterator[sa.ColumnElement]:
     """The values that are not NULL and, if some may be, a byte for each row that says which."""
 
-    def joined(value: sa.ColumnElement, between: bytes = b"") -> sa.ColumnElement:
-        return sa.func.string_agg(value, _constant(between))
-
     def flags(condition: sa.ColumnElement) -> sa.ColumnElement:
-        return joined(sa.case((condition, _constant(b"\1")), else_=_constant(b"\0")))
+        return _joined(sa.case((condition, _constant(b"\1")), else_=_constant(b"\0")))
 
     if field.type == pa.string():  # Postgres's text never holds a zero byte
-        yield joined(sa.func.coalesce(sa.func.textsend(column), _constant(_NULL_TEXT)), b"\0")
+        yield _joined(sa.func.coalesce(sa.func.textsend(column), _constant(_NULL_TEXT)), b"\0")
         return
     if field.type == pa.bool_():
         yield flags(column)
     else:
-        yield joined(getattr(sa.func, _BINARY[field.type][0])(column))
+        yield _joined(getattr(sa.func, _BINARY[field.type][0])(column))
     if field.nullable:
         yield flags(column.is_(None))
 

@@ -70,7 +70,8 @@ class _Writing:
 
     def __init__(self, pg: Postgres) -> None:
         self.pg = pg
-        self._attachments: dict[str, list[str]] = {}
+        self._attachments: dict[str, str] = {}
+        self._filled: set[str] = set()
         pg.exec_driver_sql("BEGIN; SET LOCAL default_statistics_target = 10")
 
     def ensure(self, table: Partitioned, owner: Owner, shard: int) -> bool:
@@ -79,18 +80,24 @@ class _Writing:
         if self.pg.scalar(sa.select(sa.func.to_regclass(name))) is None:
             statements, attach = partitions.creation(table, owner, shard)
             self.pg.exec_driver_sql(";".join(statements))
-            self._attachments[name] = [f"ANALYZE {name}", attach]
+            self._attachments[name] = attach
         return name in self._attachments
 
     def add(self, table: Partitioned, owner: Owner, shard: int, rows: pa.Table) -> None:
         is_new = self.ensure(table, owner, shard)
         if len(rows):
             copy_in(self.pg, table.partition(owner, shard), rows, is_new)
+            self._filled.add(partitions.quoted(table.partition(owner, shard)))
 
     def commit(self) -> None:
         """In the order of their names, so that two transactions can't wait for each other."""
+        for name in self._filled.intersection(self._attachments):
+            # Its rows are frozen and won't change, so autovacuum would only repeat this.
+            self.pg.exec_driver_sql(
+                f"ANALYZE {name}; ALTER TABLE {name} SET (autovacuum_enabled = off)"
+            )
         for name in sorted(self._attachments):
-            self.pg.exec_driver_sql(";".join(self._attachments[name]))
+            self.pg.exec_driver_sql(self._attachments[name])
         self.pg.exec_driver_sql("COMMIT")
 
 

@@ -1,6 +1,5 @@
 """A delivery's tables: the records that `load` writes, and the summaries that `reduce` does."""
 
-
 import sqlalchemy as sa
 from sqlalchemy import REAL, BigInteger, Boolean, Column, Date, DateTime, Double, Integer, Text
 
