@@ -1,6 +1,6 @@
 """A whole month through `hearthline run`, beside baseline.sql on the same files and server.
 
-    python -m benchmarks.month FOLDER [--homes N] [--call-multiplier X] [--months N] [--commands]
+    python -m benchmarks.month FOLDER [--city NAME] [--homes N] [--months N] [--commands] ...
 
 FOLDER keeps the generated city and the earlier months' warehouse, for the next time.
 """
@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from hearthline.local.postgres import bin_dir, warehouse
 from hearthline.months import add_months
 from hearthline.settings import PREFIX, Settings
@@ -27,12 +29,18 @@ FIRST = date(2026, 1, 1)
 STAGES = {
     "loading and summarising": ("open_month", "load", "reduce"),
     "checks": ("validate", "validate_results"),
-    "evidence and detection": ("build_graph", "detect_households"),
+    "the window's graph": ("build_graph",),
+    "sites, persons, households": ("detect_households",),
     "IDs and household tables": ("carry_ids",),
     "income and its tables": ("infer_income",),
     "report and publishing": ("report", "publish"),
 }
 BASELINE_TABLES = "cdr, locations, calls, pairs, nights"
+DATABASE_SIZE = sa.select(sa.func.pg_database_size(sa.func.current_database()))
+NEWEST_EVENTS = sa.text("""
+    SELECT sum(rows_read) FROM hearthline.files
+    WHERE delivery_id = (SELECT max(id) FROM hearthline.deliveries) AND feed IN ('cdr', 'locations')
+""")
 
 
 @dataclass(frozen=True)
@@ -61,12 +69,12 @@ def baseline(settings: Settings, pg: Postgres, folder: Path) -> tuple[float, int
     """Its seconds and its bytes on disk."""
     psql = [bin_dir() / "psql", libpq_url(settings), "-qv", "ON_ERROR_STOP=1"]
     seconds = timed(*psql, "-f", HERE / "baseline.sql", cwd=folder).seconds
-    (size,) = pg.execute(
-        "SELECT sum(pg_total_relation_size(name)) FROM string_to_table(%s, ', ') AS name",
-        [BASELINE_TABLES],
-    ).fetchall()[0]
-    pg.execute(f"DROP TABLE {BASELINE_TABLES}")
-    pg.execute("CHECKPOINT")
+    size = pg.scalar(
+        sa.text("SELECT sum(pg_total_relation_size(n)) FROM string_to_table(:names, ', ') AS n"),
+        {"names": BASELINE_TABLES},
+    )
+    pg.exec_driver_sql(f"DROP TABLE {BASELINE_TABLES}")
+    pg.exec_driver_sql("CHECKPOINT")
     return seconds, int(size)
 
 
@@ -83,16 +91,16 @@ def print_month(run: Timed, plain: float | None) -> None:
 
 
 def print_commands(pg: Postgres, month: str) -> None:
-    a, b, home = pg.execute(
+    a, b, home = pg.exec_driver_sql(
         "SELECT line_a, line_b, household_id FROM analytics.household_ties LIMIT 1"
-    ).fetchall()[0]
+    ).one()
     queries = {
         "one line's history": f"SELECT * FROM analytics.household_members WHERE line = '{a}'",
         "one home's history": f"SELECT * FROM analytics.households WHERE household_id = '{home}'",
     } | {path.name: path.read_text() for path in sorted(HERE.parent.glob("sql/examples/*.sql"))}
     for name, query in queries.items():
         started = time.monotonic()
-        pg.execute(query).fetchall()
+        pg.exec_driver_sql(query, execution_options={"no_parameters": True}).all()
         print(f"{name:36}{time.monotonic() - started:8.3f} s")
     for label, arguments in {
         "--help": ["--help"],
@@ -110,6 +118,7 @@ def print_commands(pg: Postgres, month: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
+    parser.add_argument("--city", default="national")
     parser.add_argument("--homes", type=int, default=1_000_000)
     parser.add_argument("--call-multiplier", type=float, default=1)
     parser.add_argument("--months", type=int, default=3, help="the last of which is timed")
@@ -122,7 +131,7 @@ def main() -> None:
     os.environ |= {f"{PREFIX}INBOX": str(inbox), f"{PREFIX}PASS_THROUGH": '["broadband"]'}
     if not inbox.exists():
         hearthline(
-            "simulate", asked.folder, "--city", "national", "--homes", asked.homes,
+            "simulate", asked.folder, "--city", asked.city, "--homes", asked.homes,
             "--months", asked.months, "--call-multiplier", asked.call_multiplier,
             "--files", asked.files,
         )  # fmt: skip
@@ -137,20 +146,13 @@ def main() -> None:
     os.environ[f"{PREFIX}HOME"] = str(home)
     with warehouse(Settings()) as settings, connect(settings) as pg:
         plain, size = baseline(settings, pg, inbox / month) if asked.files == 1 else (None, 0)
+        size_before = pg.scalar(DATABASE_SIZE)
         run = hearthline("run", month)
-        rows, stored = pg.execute("""
-            SELECT
-                (SELECT sum(rows_read) FROM hearthline.files
-                 WHERE delivery_id = id AND feed IN ('cdr', 'locations')) AS events,
-                (SELECT sum(pg_column_size(parquet)) FROM hearthline.frames WHERE owner = id)
-            FROM hearthline.deliveries ORDER BY id DESC LIMIT 1
-        """).fetchall()[0]
+        rows, stored = pg.scalar(NEWEST_EVENTS), pg.scalar(DATABASE_SIZE) - size_before
         print(f"{month}: {rows:,} events")
         if plain:
             print(f"{'baseline.sql':28}{plain:7.1f} s")
-            print(
-                f"{'the delivery on disk':28}{stored / 1e9:7.2f} GB{stored / size:6.2f} of baseline"
-            )
+            print(f"{'the month on disk':28}{stored / 1e9:7.2f} GB{stored / size:6.2f} of baseline")
         print_month(run, plain)
         if asked.commands:
             print_commands(pg, month)
