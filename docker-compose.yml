@@ -21,6 +21,8 @@ x-airflow: &airflow
     AIRFLOW__CORE__LOAD_EXAMPLES: "false"
     AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE: /opt/airflow/passwords.json
     AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://airflow:${METADATA_PASSWORD:?Set METADATA_PASSWORD in .env}@postgres/airflow
+    # A task may queue behind one that lasts six hours, and Airflow fails it after this long.
+    AIRFLOW__SCHEDULER__TASK_QUEUED_TIMEOUT: 43200
     HEARTHLINE_DATABASE_URL: postgresql://hearthline:${WAREHOUSE_PASSWORD:?Set WAREHOUSE_PASSWORD in .env}@postgres/hearthline
     HEARTHLINE_INBOX: /inbox
     HEARTHLINE_HASH_KEY:
@@ -35,11 +37,10 @@ x-airflow: &airflow
     redis: {condition: service_healthy}
 
 x-health: &health
-  interval: 30s
+  interval: 15s
   timeout: 30s
   retries: 5
   start_period: 2m
-  start_interval: 5s
 
 services:
   postgres:
@@ -79,7 +80,7 @@ services:
     command:
       - sh
       - -c
-      - airflow db migrate && airflow pools set hearthline ${HEAVY_TASKS:-4} "Heavy tasks"
+      - airflow db migrate && airflow pools set hearthline ${HEAVY_TASKS:-${WORKERS:-2}} "Heavy tasks"
     depends_on:
       postgres: {condition: service_healthy}
 

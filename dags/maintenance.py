@@ -3,7 +3,7 @@
 - **withdraw** unpublishes the month named in the form.
 - **erase** removes people from everything stored. Airflow keeps whatever is typed into a form, so
   the lines don't go there. First, under *Admin, Variables*, add `hearthline_secret_lines_to_erase`
-  with one line on each row. The task deletes that variable when it has erased them.
+  with one line on each row. The task deletes that variable once every row is erased.
 - **retention** drops what is older than the `retention_months` setting.
 """
 
@@ -11,7 +11,7 @@ from datetime import timedelta
 
 from airflow.sdk import DAG, Param
 
-from hearthline_operators.base import month_field
+from hearthline_operators.form import text_field
 from hearthline_operators.maintenance import LINES_TO_ERASE, MaintenanceOperator
 
 with DAG(
@@ -28,7 +28,13 @@ with DAG(
             title="Action",
             description=f"To erase, first list the lines in the variable {LINES_TO_ERASE}.",
         ),
-        "month": month_field("Month to withdraw", "As YYYY-MM."),
+        "month": text_field("Month to withdraw", "As YYYY-MM."),
+        "force": Param(
+            False,
+            type="boolean",
+            title="Force",
+            description="Bar the listed lines even if nothing stored holds them.",
+        ),
     },
 ) as dag:
     MaintenanceOperator(

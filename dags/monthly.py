@@ -14,45 +14,47 @@ publishes everything at once to the `analytics` schema. Until `publish`, readers
 
 from datetime import UTC, datetime, timedelta
 
-from airflow.sdk import DAG, CronDataIntervalTimetable, Param, chain
+from airflow.sdk import DAG, Param, chain
 
-from hearthline_operators.base import month_field
-from hearthline_operators.failures import record_failure, record_kill
-from hearthline_operators.monthly import (
-    PUBLISHED,
+from hearthline_operators import (
+    BuildGraphOperator,
+    CarryIdsOperator,
+    DetectHouseholdsOperator,
+    InferIncomeOperator,
     ListShardsOperator,
+    LoadOperator,
+    MonthlyTimetable,
     OpenMonthOperator,
     PublishOperator,
+    ReduceOperator,
     ReportOperator,
-    StepOperator,
     ValidateOperator,
+    ValidateResultsOperator,
     WaitForExtractsSensor,
     WakeNextMonthOperator,
+    record_kill,
 )
+from hearthline_operators.form import text_field
 
 with DAG(
     "hearthline_monthly",
     description="Load a month's extracts and publish its households and income categories",
     doc_md=__doc__,
     tags={"hearthline"},
-    schedule=CronDataIntervalTimetable("0 0 1 * *", timezone="UTC"),
+    schedule=MonthlyTimetable(),
     start_date=datetime(2000, 1, 1, tzinfo=UTC),  # how far back a backfill may reach
     catchup=False,
     on_failure_callback=record_kill,
     params={
-        "month": month_field("Month", "As YYYY-MM. Leave it empty in a backfill."),
+        "month": text_field("Month", "As YYYY-MM. Leave it empty in a backfill."),
+        "last_month": text_field("Last month", "To run every month from Month to this one."),
         "accept": Param(
             None,
             type=["null", "array"],
             title="Accepted checks",
             description="Failed checks that shall not stop this month, one name on each row.",
         ),
-        "reason": Param(
-            None,
-            type=["null", "string"],
-            title="Reason",
-            description="Why they are accepted. It is published beside them.",
-        ),
+        "reason": text_field("Reason", "Why they are accepted. It is published beside them."),
     },
     default_args={
         "owner": "hearthline",
@@ -61,7 +63,6 @@ with DAG(
         "retry_delay": timedelta(seconds=30),
         "retry_exponential_backoff": 2,
         "execution_timeout": timedelta(hours=6),
-        "on_failure_callback": record_failure,
     },
 ) as dag:
     wait = WaitForExtractsSensor(
@@ -71,24 +72,22 @@ with DAG(
         timeout=timedelta(days=60),
         pool="default_pool",
     )
-    batches = OpenMonthOperator(task_id="open_month")
-    shards = ListShardsOperator(task_id="list_shards", pool="default_pool")
-    # Airflow clears setup tasks along with any later one, so mended files are loaded afresh.
+    opened = OpenMonthOperator(task_id="open_month")
+    build = opened.build
+    load = LoadOperator.partial(task_id="load", build=build).expand(batch=opened.output)
+    shards = ListShardsOperator(task_id="list_shards", shards=opened.shards, pool="default_pool")
+    reduce = ReduceOperator.partial(task_id="reduce", build=build).expand(shard=shards.output)
     chain(
         wait,
-        batches.as_setup(),
-        StepOperator.partial(task_id="load").expand(part=batches.output).as_setup(),
-        shards.as_setup(),
-        StepOperator.partial(task_id="reduce").expand(part=shards.output).as_setup(),
-        ValidateOperator(task_id="validate"),
-        StepOperator.partial(task_id="build_graph").expand(part=shards.output),
-        StepOperator(task_id="detect_households"),
-        StepOperator(task_id="carry_ids"),
-        StepOperator(task_id="infer_income"),
-        ValidateOperator(task_id="validate_results"),
-        ReportOperator(task_id="report"),
-        PublishOperator(task_id="publish", outlets=[PUBLISHED]),
-        WakeNextMonthOperator(
-            task_id="wake_next_month", trigger_rule="none_failed", pool="default_pool"
-        ),
+        # Airflow clears setup tasks along with any later one, so mended files are loaded afresh.
+        *(task.as_setup() for task in (opened, load, shards, reduce)),
+        ValidateOperator(task_id="validate", build=build),
+        BuildGraphOperator.partial(task_id="build_graph", build=build).expand(shard=shards.output),
+        DetectHouseholdsOperator(task_id="detect_households", build=build),
+        CarryIdsOperator(task_id="carry_ids", build=build),
+        InferIncomeOperator(task_id="infer_income", build=build),
+        ValidateResultsOperator(task_id="validate_results", build=build),
+        ReportOperator(task_id="report", build=build),
+        PublishOperator(task_id="publish", build=build),
+        WakeNextMonthOperator(task_id="wake_next_month", pool="default_pool"),
     )

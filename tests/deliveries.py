@@ -1,9 +1,13 @@
 """Run the steps in the test's own process, and read what they published."""
 
+import re
 import subprocess
 import uuid
 from contextlib import suppress
 from datetime import date
+from importlib.resources import files
+from inspect import signature
+from pkgutil import resolve_name
 
 import psycopg
 
@@ -11,17 +15,7 @@ from hearthline.errors import NothingToDo
 from hearthline.lifecycle.outcome import record_failure
 from hearthline.local.postgres import bin_dir
 from hearthline.months import parse_month
-from hearthline.tasks.build_graph import build_graph
-from hearthline.tasks.carry_ids import carry_ids
-from hearthline.tasks.detect_households import detect_households
-from hearthline.tasks.infer_income import infer_income
-from hearthline.tasks.load import load
 from hearthline.tasks.open_month import open_month
-from hearthline.tasks.publish import publish
-from hearthline.tasks.reduce import reduce
-from hearthline.tasks.report import report
-from hearthline.tasks.validate import validate
-from hearthline.tasks.validate_results import validate_results
 from hearthline.tasks.wake_next_month import next_wake
 
 JAN, FEB, MAR, APR = (date(2026, month, 1) for month in (1, 2, 3, 4))
@@ -29,6 +23,9 @@ RESULTS = (
     "household_members", "households", "household_ties", "household_events", "line_income",
     "household_income",
 )  # fmt: skip
+# Read as text, since importing Airflow takes seconds. test_operators.py holds it to the real order.
+TASK_IDS = re.findall(r'task_id="(\w+)"', (files("hearthline_dags") / "monthly.py").read_text())
+_WIRING = ("wait_for_extracts", "open_month", "list_shards", "wake_next_month")
 
 
 class Run:
@@ -40,19 +37,17 @@ class Run:
         self._draw = draw
         self.clear()
 
-    def clear(self):
-        """Start, or do what clearing `validate` with its downstream tasks does in Airflow."""
-        opened, draw = self._call(open_month, self.month, *self._form), self._draw
-        self.build = opened.build
-        self.todo = [
-            *((load, batch) for batch in opened.batches),
-            *((reduce, shard) for shard in opened.shards),
-            (validate,),
-            *((build_graph, shard) for shard in opened.shards),
-            *((step,) for step in (detect_households, carry_ids, infer_income, validate_results)),
-            *([(report,)] if draw else []),
-            (publish,),
-        ]
+    def clear(self, after_validate=False):
+        """Start, or do what Airflow does when `validate`, or the task after it, is cleared."""
+        opened = self._call(open_month, self.month, *self._form)
+        self.build, self.todo = opened.build, []
+        parts = {"batch": opened.batches, "shard": opened.shards}
+        left_out = {*_WIRING, after_validate and "validate", not self._draw and "report"}
+        for name in TASK_IDS:
+            if name not in left_out:
+                step = resolve_name(f"hearthline.tasks.{name}:{name}")
+                mapped = parts.get(list(signature(step).parameters)[-1])
+                self.todo += [(step, part) for part in mapped] if mapped else [(step,)]
         return self
 
     def until(self, stop=None):

@@ -9,6 +9,10 @@ class Refusal(Exception):
     """
 
 
+class BadRequest(Refusal):
+    """A slip in what a run was asked. The month is not at fault, so nothing is recorded or sent."""
+
+
 class NothingToDo(Exception):
     """The run ends here without a fault: its month waits its turn or is published already."""
 

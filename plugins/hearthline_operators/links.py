@@ -3,9 +3,6 @@
 from airflow.sdk import BaseOperator, BaseOperatorLink, conf
 from airflow.sdk.types import TaskInstanceKey
 
-from hearthline.errors import Refusal
-from hearthline_operators.base import month_of
-
 PREFIX = "/hearthline"
 
 
@@ -17,12 +14,11 @@ class _MonthLink(BaseOperatorLink):
     path: str
 
     def get_link(self, operator: BaseOperator, *, ti_key: TaskInstanceKey) -> str:
-        # Airflow asks once, on the worker, and passes the running task as the key.
-        try:
-            month = month_of(ti_key.get_template_context())  # type: ignore[attr-defined]
-        except Refusal:
+        # Airflow asks once, on the worker, when the operator's arguments have been rendered.
+        build = getattr(operator, "build", None)
+        if not isinstance(build, dict):
             return f"{pages_url()}/"
-        return f"{pages_url()}/months/{month:%Y-%m}/{self.path}"
+        return f"{pages_url()}/months/{build['month']}/{self.path}"
 
 
 class ReportLink(_MonthLink):

@@ -1,22 +1,39 @@
-"""The operators of a month. Each calls the function of `hearthline.tasks` named like its task."""
+"""The operators of a month. Each calls one function of `hearthline.tasks`."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from airflow.sdk import Asset, BaseOperator, BaseSensorOperator, Context
-from airflow.sdk.exceptions import (
-    AirflowSensorTimeout,
-    AirflowSkipException,
-    DagRunTriggerException,
-)
+from airflow.sdk import Asset, BaseSensorOperator, Context, XComArg
+from airflow.sdk.exceptions import AirflowSensorTimeout, AirflowSkipException
 
-from hearthline_operators.base import as_task, build_of, call, form, month_of
+from hearthline.errors import Refusal
+from hearthline_operators.base import Build, as_task, call, log
+from hearthline_operators.failures import BUILD, MonthOperator
+from hearthline_operators.form import (
+    FROM_TERMINAL,
+    WOKEN,
+    accepted_checks,
+    form,
+    last_month_of,
+    month_field,
+    month_of,
+)
 from hearthline_operators.links import DataDocsLink, ReportLink
 
 PUBLISHED = Asset("hearthline_analytics")
 
 
-class WaitForExtractsSensor(BaseSensorOperator):
-    """A scheduled run waits for its delivery. Any other was asked for now, and goes straight on."""
+class WaitForExtractsSensor(MonthOperator, BaseSensorOperator):
+    """In a scheduled run, wait for the feeds that are due. Any other run goes straight on.
+
+    :param month: As for `OpenMonthOperator`.
+    """
+
+    template_fields: Sequence[str] = ("month",)
+
+    def __init__(self, *, month: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.month = month
 
     def execute(self, context: Context) -> None:
         try:
@@ -28,80 +45,189 @@ class WaitForExtractsSensor(BaseSensorOperator):
     def poke(self, context: Context) -> bool:
         with as_task(context):
             return context["dag_run"].run_type != "scheduled" or call(
-                "tasks.wait_for_extracts:has_arrived", month_of(context)
+                "tasks.wait_for_extracts:has_arrived", month_of(context, self.month)
             )
 
 
-class OpenMonthOperator(BaseOperator):
-    """Start a build, and return its batches of files."""
+class OpenMonthOperator(MonthOperator):
+    """Start a build of the month, or resume this run's. Returns the batches of files to load.
+
+    :param month: As YYYY-MM (templated). A `month` in the run's configuration comes first, and
+        without either it is the month of the logical date.
+    """
+
+    template_fields: Sequence[str] = ("month",)
+    opens_build = True
+
+    def __init__(self, *, month: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.month = month
+
+    @property
+    def build(self) -> XComArg:
+        """The `build` argument of the later tasks."""
+        return XComArg(self, BUILD)
+
+    @property
+    def shards(self) -> XComArg:
+        """The `shards` argument of `ListShardsOperator`."""
+        return XComArg(self, "shards")
 
     def execute(self, context: Context) -> list[int]:
         asked = form(context)
+        woken = bool(asked.get(WOKEN))
         with as_task(context):
+            month = month_of(context, self.month)
+            last = last_month_of(context, month)
+            if month_field(context, "month") and not woken:
+                call("tasks.wait_for_extracts:require_folders", month, last)
+            if not asked.get(FROM_TERMINAL):
+                log.info("This run is for %s.", f"{month:%Y-%m}")
             opened = call(
                 "tasks.open_month:open_month",
-                month_of(context),
-                context["run_id"],
-                bool(asked.get("woken")),
-                asked["accept"] or [],
-                asked["reason"] or "",
+                month,
+                f"{self.dag_id}/{context['run_id']}",  # a run's ID is unique only in its DAG
+                woken,
+                accepted_checks(context),
+                asked.get("reason") or "",
             )
-        context["ti"].xcom_push("build", opened.build)
+        context["ti"].xcom_push(BUILD, Build(id=opened.build, month=f"{month:%Y-%m}"))
         context["ti"].xcom_push("shards", opened.shards)
         return opened.batches
 
 
-class ListShardsOperator(BaseOperator):
-    """Airflow maps only over what a task returns, and `open_month` returns the batches."""
+class ListShardsOperator(MonthOperator):
+    """Return the build's shards, because Airflow maps only over what a task returns.
+
+    :param shards: `OpenMonthOperator.shards`.
+    """
+
+    template_fields: Sequence[str] = ("shards",)
+
+    def __init__(self, *, shards: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.shards = shards
 
     def execute(self, context: Context) -> list[int]:
         with as_task(context):
-            return context["ti"].xcom_pull(task_ids="open_month", key="shards")
+            return self.shards
 
 
-class StepOperator(BaseOperator):
-    """Work on the run's build, or on one `part` of it: a batch or a shard."""
+class BuildOperator(MonthOperator):
+    """The base of the tasks that work on a build.
 
-    def __init__(self, *, part: int | None = None, **kwargs: Any) -> None:
+    :param build: `OpenMonthOperator.build`.
+    """
+
+    template_fields: Sequence[str] = ("build",)
+    function: str  # as `module:function` of `hearthline`
+
+    def __init__(self, *, build: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.part = part
+        self.build = build
 
     def execute(self, context: Context) -> None:
-        parts = [] if self.part is None else [self.part]
+        self.call(context)
+
+    def call(self, context: Context, *arguments: int) -> None:
         with as_task(context):
-            call(f"tasks.{self.task_id}:{self.task_id}", build_of(context), *parts)
+            if not isinstance(self.build, dict):
+                raise Refusal(f"Give {self.task_id} the `build` of an OpenMonthOperator.")
+            call(self.function, self.build["id"], *arguments)
 
 
-class ValidateOperator(StepOperator):
+class ShardOperator(BuildOperator):
+    """The base of the tasks that are mapped over shards.
+
+    :param shard: An item of what `ListShardsOperator` returns.
+    """
+
+    def __init__(self, *, shard: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.shard = shard
+
+    def execute(self, context: Context) -> None:
+        self.call(context, self.shard)
+
+
+class LoadOperator(BuildOperator):
+    """Read one batch of the delivery's files into the feeds' tables.
+
+    :param batch: An item of what `OpenMonthOperator` returns.
+    """
+
+    function = "tasks.load:load"
+
+    def __init__(self, *, batch: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.batch = batch
+
+    def execute(self, context: Context) -> None:
+        self.call(context, self.batch)
+
+
+class ReduceOperator(ShardOperator):
+    """Find one shard's repeated records, and summarise its month."""
+
+    function = "tasks.reduce:reduce"
+
+
+class ValidateOperator(BuildOperator):
+    """Check the delivery. Skips if the month is published already, or waits for an earlier one."""
+
+    function = "tasks.validate:validate"
     operator_extra_links = (DataDocsLink(),)
 
 
-class ReportOperator(StepOperator):
+class BuildGraphOperator(ShardOperator):
+    """Add up one shard of the window's summaries, and store it as the relationship graph."""
+
+    function = "tasks.build_graph:build_graph"
+
+
+class DetectHouseholdsOperator(BuildOperator):
+    """Group the graph's lines into households."""
+
+    function = "tasks.detect_households:detect_households"
+
+
+class CarryIdsOperator(BuildOperator):
+    """Give the households last month's IDs or new ones, and list what changed."""
+
+    function = "tasks.carry_ids:carry_ids"
+
+
+class InferIncomeOperator(BuildOperator):
+    """Estimate the income category of each line and household."""
+
+    function = "tasks.infer_income:infer_income"
+
+
+class ValidateResultsOperator(BuildOperator):
+    """Check the households and incomes before anyone sees them."""
+
+    function = "tasks.validate_results:validate_results"
+    operator_extra_links = (DataDocsLink(),)
+
+
+class ReportOperator(BuildOperator):
+    """Draw the month's report."""
+
+    function = "tasks.report:report"
     operator_extra_links = (ReportLink(), DataDocsLink())
 
 
-class PublishOperator(ReportOperator):
+class PublishOperator(BuildOperator):
+    """Show the build to analysts, all its tables at once, and update the asset `PUBLISHED`."""
+
+    function = "tasks.publish:publish"
+    operator_extra_links = (ReportLink(), DataDocsLink())
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if PUBLISHED not in self.outlets:
+            self.outlets = [*self.outlets, PUBLISHED]
+
     def execute(self, context: Context) -> None:
         super().execute(context)
-        context["outlet_events"][PUBLISHED].extra = {"month": f"{month_of(context):%Y-%m}"}
-
-
-class WakeNextMonthOperator(BaseOperator):
-    """Start a run for the earliest month that was waiting for this one, or is stale."""
-
-    def execute(self, context: Context) -> None:
-        with as_task(context):
-            wake = call("tasks.wake_next_month:next_wake")
-        if wake:
-            raise DagRunTriggerException(
-                trigger_dag_id=self.dag_id,
-                dag_run_id=f"woken__{wake.month:%Y-%m}__{wake.token}",
-                conf={"month": f"{wake.month:%Y-%m}", "woken": True},
-                reset_dag_run=False,
-                skip_when_already_exists=True,
-                wait_for_completion=False,
-                allowed_states=[],
-                failed_states=[],
-                poke_interval=0,
-                deferrable=False,
-            )
+        context["outlet_events"][PUBLISHED].extra = {"month": self.build["month"]}

@@ -1,10 +1,11 @@
-"""What hearthline adds to Airflow's UI. The package's entry point registers it."""
+"""What hearthline adds to Airflow. The package's entry point registers it."""
 
 from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
 from hearthline_operators.links import PREFIX, pages_url
+from hearthline_operators.timetable import MonthlyTimetable
 
 
 async def pages(*request: Any) -> None:
@@ -16,6 +17,7 @@ async def pages(*request: Any) -> None:
 
 class HearthlinePlugin(AirflowPlugin):
     name = "hearthline"
+    timetables = [MonthlyTimetable]  # noqa: RUF012
     fastapi_apps = [{"name": "Hearthline pages", "app": pages, "url_prefix": PREFIX}]  # noqa: RUF012
     external_views = [  # noqa: RUF012
         {

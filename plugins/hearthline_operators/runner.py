@@ -24,17 +24,16 @@ log = logging.getLogger("hearthline")
 
 
 class Runner:
-    def __init__(self, terminal: TextIO, folder: Path, chatter: str) -> None:
-        from hearthline_operators import shortcuts  # Airflow, once its output is diverted
-
+    def __init__(self, dag: Any, terminal: TextIO, folder: Path, chatter: str) -> None:
         self.settings = load_settings()
-        self.dag = resolve_name("hearthline_dags.monthly:dag")
+        self.dag = dag
         self.dag.on_failure_callback = None  # here a killed task is for the parent to record
         for task in self.dag.tasks:
             task.retry_delay = timedelta(seconds=1)
             task.on_execute_callback = [self._note_task]
-        shortcuts.serve_one_api_version()
-        shortcuts.spread_endings_at_once(self.dag)
+            if not task.is_setup:
+                # A skip or a failure would otherwise move down the chain at one task a second.
+                task.set_downstream(list(task.get_flat_relatives(upstream=False)))
         self.refusal = ""
         self.terminal = terminal
         self.under_way = folder / UNDER_WAY
@@ -66,10 +65,12 @@ class Runner:
         return [cause for cause in causes if cause]
 
     def _run_month(self, month: date, form: dict[str, Any]) -> str | None:
+        from hearthline_operators.form import FROM_TERMINAL
+
         print(f"{month:%Y-%m}" + (" (woken)" if "woken" in form else ""), file=self.terminal)
         self.refusal = ""
         # Airflow holds back a logical date in the future, so the month goes in the form.
-        run = self.dag.test(run_conf={"month": f"{month:%Y-%m}", **form})
+        run = self.dag.test(run_conf={"month": f"{month:%Y-%m}", FROM_TERMINAL: True, **form})
         self.under_way.unlink(missing_ok=True)
         if run.state == "success":
             return None
@@ -83,11 +84,9 @@ class Runner:
 
     def _note_task(self, context: Any) -> None:
         """Tell the parent what to mark as failed if this process is killed."""
-        from hearthline_operators.base import build_of, month_of
-
-        if build := build_of(context):
+        if isinstance(build := getattr(context["task"], "build", None), dict):
             draft = self.under_way.with_suffix(".draft")
-            draft.write_text(json.dumps([str(month_of(context)), build, context["ti"].task_id]))
+            draft.write_text(json.dumps([build["month"], build["id"], context["ti"].task_id]))
             draft.replace(self.under_way)
 
     def _hold_back_refusals(self, record: logging.LogRecord) -> bool:
@@ -99,12 +98,16 @@ class Runner:
 
 
 def main() -> None:
-    folder, request = Path(sys.argv[1]), json.loads(sys.argv[2])
+    folder = Path(sys.argv[1])
     terminal = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1, errors="replace")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     gc.set_threshold(100_000)  # imports make millions of objects, and next to no garbage
+    dag = resolve_name("hearthline_dags.monthly:dag")  # Airflow, now that its output is diverted
+    with os.fdopen(int(sys.argv[2])) as parent:
+        request = json.load(parent)
+    os.environ.update(request["environment"])
     try:
-        runner = Runner(terminal, folder, request["log"])
+        runner = Runner(dag, terminal, folder, request["log"])
         causes = runner.run([parse_month(month) for month in request["months"]], request["form"])
     except Refusal as refusal:
         causes = [str(refusal)]

@@ -56,8 +56,8 @@ class Api:
     def get(self, path):
         return httpx.get(self.url + path, headers=self.headers, timeout=PATIENCE_S)
 
-    def ask(self, path, body=None):
-        method, url = "GET" if body is None else "POST", f"{self.url}/api/v2{path}"
+    def ask(self, path, body=None, method="POST"):
+        method, url = "GET" if body is None else method, f"{self.url}/api/v2{path}"
         answer = httpx.request(method, url, json=body, headers=self.headers, timeout=PATIENCE_S)
         assert answer.is_success, answer.text
         return answer.json()

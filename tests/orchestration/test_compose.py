@@ -62,6 +62,14 @@ def test_services_are_checked_private_and_durable(compose):
     assert set(compose["volumes"]) == {"logs", "postgres", "redis"}
     options = services["worker"]["environment"]
     assert int(options["AIRFLOW__CELERY_BROKER_TRANSPORT_OPTIONS__VISIBILITY_TIMEOUT"]) > 6 * 3600
+    assert int(options["AIRFLOW__SCHEDULER__TASK_QUEUED_TIMEOUT"]) > 6 * 3600
+    assert "start_interval" not in json.dumps(services)  # which needs Docker 25
+
+
+@pytest.mark.parametrize(("workers", "slots"), [("", 2), ("5", 5)])
+def test_the_pool_has_a_slot_for_each_worker(workers, slots):
+    services = json.loads(config(**SECRETS, INBOX="/srv/x", WORKERS=workers).stdout)["services"]
+    assert f"pools set hearthline {slots} " in services["migrate"]["command"][-1]
 
 
 @pytest.fixture

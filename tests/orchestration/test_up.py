@@ -5,6 +5,7 @@ Each test first publishes, outside Airflow, any earlier month that no earlier te
 
 import json
 import os
+import re
 import shutil
 import signal
 import stat
@@ -25,7 +26,7 @@ from hearthline.lifecycle.overview import month_states
 from hearthline.lifecycle.task import STORED_DATA
 from hearthline.local.postgres import embedded
 from hearthline.months import add_months
-from hearthline.warehouse.connection import advisory_lock, connect, in_turn
+from hearthline.warehouse.connection import advisory_lock, connect, month_order_lock
 from tests.deliveries import changed, rows, run, tables
 from tests.orchestration.stack import (
     HEARTHLINE,
@@ -83,7 +84,8 @@ def page(up):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(base_url=up.api.url)
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(base_url=up.api.url, timezone_id="America/Mexico_City")
         page.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)
         page.goto("/hearthline/")  # as an alert's link does
@@ -130,6 +132,19 @@ def task_page(run, task):
     return f"{run.replace('/dagRuns/', '/runs/')}/tasks/{task}"
 
 
+def clear_in_browser(up, page, run, task):
+    page.goto(task_page(run, task))
+    page.get_by_role("button", name="Clear").first.click()
+    expect(page.get_by_role("cell", name="publish")).to_be_visible()
+    page.get_by_role("button", name="Confirm").click()
+    until(lambda: up.api.ask(run)["state"] != "failed")
+    page.goto("about:blank")
+
+
+def log_of(up, run, task):
+    return str(up.api.ask(f"{run}/taskInstances/{task}/logs/1")["content"])
+
+
 def scheduled_run(up):
     (found,) = until(lambda: up.api.runs("scheduled"))
     path = f"{MONTHLY}/dagRuns/{found['dag_run_id']}"
@@ -161,6 +176,12 @@ def test_pages_need_the_login(up, path):
     assert up.api.get(f"/hearthline/{path}").status_code == (404 if path else 200)
 
 
+def test_a_missing_page_and_an_expired_login_get_a_sentence(up):
+    assert "no such page" in up.api.get("/hearthline/nothing").text
+    expired = httpx.get(f"{up.api.url}/hearthline/", cookies={"_token": "old"}, timeout=PATIENCE_S)
+    assert "Log in to Airflow again" in expired.text
+
+
 def test_a_second_up_is_refused(up):
     second = subprocess.run(up.command, env=up.env, capture_output=True, text=True)
     assert second.returncode == 1
@@ -168,13 +189,38 @@ def test_a_second_up_is_refused(up):
 
 
 def test_a_new_installation_waits_quietly_and_holds_no_worker(up, alerts):
-    scheduled_run(up)
+    assert scheduled_run(up).endswith(f"scheduled__{MONTHS[-1]:%Y-%m}")
     assert up.api.ask("/pools/default_pool")["occupied_slots"] == 0
     assert alerts.titles == []
 
 
-def test_trigger_a_month_in_the_browser(up, page):
-    assert up.api.ending(trigger_in_browser(page, MONTHS[0])) == "success"
+def test_a_slip_in_the_form_gets_a_sentence_and_changes_nothing(up, alerts):
+    before = month_states(up.settings), list(alerts.titles)
+    slips = {
+        "is not a month": up.api.trigger(month="2026-13"),
+        "names no month": up.api.trigger(logical_date=datetime.now(UTC).isoformat()),
+        "cannot be accepted": up.api.trigger(month=f"{MONTHS[0]:%Y-%m}", accept=["gpa"]),
+    }
+    for sentence, path in slips.items():
+        assert up.api.ending(path) == "failed"
+        assert sentence in log_of(up, path, "open_month")
+    assert (month_states(up.settings), alerts.titles) == before
+
+
+def test_trigger_a_month_in_the_browser_and_clear_its_red_load(up, page):
+    with connect(up.settings) as blocker:
+        advisory_lock(blocker, STORED_DATA)  # which keeps `load` waiting
+        path = trigger_in_browser(page, MONTHS[0])
+        until(lambda: up.api.tasks(path)["load"]["state"] == "running")
+        calls = up.settings.inbox / f"{MONTHS[0]:%Y-%m}" / "cdr.csv"
+        calls.unlink()
+    try:
+        assert up.api.ending(path) == "failed"
+        assert up.api.tasks(path)["load"]["state"] == "failed"
+    finally:
+        shutil.copy(up.city / calls.parent.name / calls.name, calls.with_name("cdr_mended.csv"))
+    clear_in_browser(up, page, path, "load/mapped/0")
+    assert up.api.ending(path) == "success"
     assert published(up) == MONTHS[:1]
 
 
@@ -193,6 +239,8 @@ def test_backfill_three_months_backwards_in_the_browser(up, page):
     page.goto("about:blank")
     up.api.settle()
     assert published(up) == MONTHS[:4]
+    for each in up.api.runs("backfill"):
+        assert each["dag_run_id"].startswith(f"backfill__{each['logical_date'][:7]}")
     woken = [(run["conf"]["month"], run["state"]) for run in up.api.runs("operator_triggered")]
     assert woken == [(f"{month:%Y-%m}", "success") for month in MONTHS[2:4]]
 
@@ -220,11 +268,9 @@ def test_a_bad_month_shows_its_cause_and_is_mended_by_clearing_the_task(up, page
 
     page.goto(task_page(path, "validate"))
     expect(page.get_by_text("cdr.csv").first).to_be_visible()
-    page.get_by_role("button", name="Clear").first.click()
-    expect(page.get_by_role("cell", name="publish")).to_be_visible()
-    page.get_by_role("button", name="Confirm").click()
-    until(lambda: up.api.ask(path)["state"] != "failed")
-    page.goto("about:blank")
+    assert "under Accepted checks" in log_of(up, path, "validate")
+    assert "--accept" not in log_of(up, path, "validate")
+    clear_in_browser(up, page, path, "validate")
     assert up.api.ending(path) == "success"
     assert published(up) == MONTHS[:5]
 
@@ -240,13 +286,24 @@ def test_a_bad_month_shows_its_cause_and_is_mended_by_clearing_the_task(up, page
     page.goto("about:blank")
 
 
-def test_a_forward_backfill_overlaps_a_manual_run_of_its_month(up):
+def test_a_backfill_overlaps_a_manual_run_and_its_red_woken_run_is_mended(up, page):
     publish_first(up, 5)
-    before = len(up.api.runs())
-    up.api.backfill(MONTHS[5:7], at_once=1)
-    up.api.trigger(logical_date=f"{MONTHS[5]:%Y-%m}-15T00:00Z")
-    up.api.settle()
-    assert {run["state"] for run in up.api.runs()[before:]} == {"success"}
+    month = f"{MONTHS[6]:%Y-%m}"
+    calls = up.settings.inbox / month / "cdr.csv"
+    calls.write_text(calls.read_text().splitlines(keepends=True)[0])
+    try:
+        assert up.api.ending(up.api.trigger(month=month)) == "success"  # it waits, unchecked
+        before = len(up.api.runs())
+        up.api.backfill(MONTHS[5:6], at_once=1)
+        up.api.trigger(logical_date=f"{MONTHS[5]:%Y-%m}-15T00:00Z")
+        up.api.settle()
+    finally:
+        shutil.copy(up.city / month / calls.name, calls)
+    backfill, manual, woken, *_ = up.api.runs()[before:]
+    assert [each["state"] for each in (backfill, manual, woken)] == ["success", "success", "failed"]
+    path = f"{MONTHLY}/dagRuns/{woken['dag_run_id']}"
+    clear_in_browser(up, page, path, "validate")
+    assert up.api.ending(path) == "success"
     assert published(up) == MONTHS[:7]
 
 
@@ -262,8 +319,22 @@ def test_the_scheduled_run_publishes_the_month_that_ended_and_all_match_a_clean_
     assert rows(up.settings, "SELECT DISTINCT revision FROM months") == [(1,)]
 
 
+def test_a_range_runs_each_month_and_a_needless_woken_run_still_wakes_the_next(up):
+    publish_first(up, 2)
+    first, last = (f"{month:%Y-%m}" for month in MONTHS[:2])
+    needless = up.api.trigger(month=first, woken=True)
+    up.api.trigger(month=f" {first}", last_month=last, accept=["", " "])
+    up.api.settle()
+    (following,) = [run for run in up.api.runs() if run["dag_run_id"].startswith("range__")]
+    assert (following["conf"]["month"], following["state"]) == (last, "success")
+    tasks = up.api.tasks(needless)
+    assert (tasks["open_month"]["state"], tasks["wake_next_month"]["state"]) == (
+        "skipped",
+        "success",
+    )
+
+
 def test_only_a_publication_emits_the_asset(up):
-    assert up.api.ending(up.api.trigger()) == "failed"  # it names no month
     tasks = up.api.ask(f"{MONTHLY}/dagRuns/~/taskInstances?task_id=publish&state=success")
     events = up.api.ask("/assets/events")["asset_events"]
     assert {event["source_run_id"] for event in events} == {
@@ -278,7 +349,7 @@ def test_a_task_killed_on_its_last_try_is_recorded_and_alerts(up, alerts):
     publish_first(up, 1)
     with connect(up.settings) as blocker:
         advisory_lock(blocker, STORED_DATA)  # which keeps `load` waiting
-        with in_turn(blocker), metadata(up) as pg:  # and this, `open_month`
+        with month_order_lock(blocker), metadata(up) as pg:  # and this, `open_month`
             path = up.api.trigger(month=f"{MONTHS[0]:%Y-%m}")
             pg.execute("UPDATE task_instance SET max_tries = 0 WHERE task_id = 'load'")
         until(lambda: up.api.tasks(path)["load"]["state"] == "running")
@@ -290,10 +361,21 @@ def test_a_task_killed_on_its_last_try_is_recorded_and_alerts(up, alerts):
 
 def test_maintenance_erases_a_line_without_airflow_keeping_it(up):
     publish_first(up, 1)
-    ((line,),) = rows(up.settings, "SELECT min(line) FROM household_members")
-    up.api.ask("/variables", {"key": "hearthline_secret_lines_to_erase", "value": f" {line}\n"})
-    assert up.api.ending(up.api.trigger(MAINTENANCE, action="erase")) == "success"
+    ((line, other),) = rows(up.settings, "SELECT min(line), max(line) FROM household_members")
+    unknown = "ab" * 32
+
+    def erase(listed, **form):
+        variable = {"key": "hearthline_secret_lines_to_erase", "value": listed}
+        change = {"action": "create", "entities": [variable], "action_on_existence": "overwrite"}
+        up.api.ask("/variables", {"actions": [change]}, "PATCH")
+        path = up.api.trigger(MAINTENANCE, action="erase", **form)
+        return up.api.ending(path), log_of(up, path, "maintain")
+
+    ending, log = erase(f"***\n\n{other}, {line}\n{unknown}\n {line}\n")
+    assert (ending, set(re.findall(r"Row (\d) is not", log))) == ("failed", {"1", "3", "4"})
+    assert len(up.api.ask("/variables")["variables"]) == 1
     assert rows(up.settings, "SELECT FROM household_members WHERE line = %s", line) == []
+    assert erase(f"{unknown}\n{line}", force=True)[0] == "success"
     assert up.api.ask("/variables")["variables"] == []
     with metadata(up) as pg:
         (stored,) = pg.execute("SELECT schema_to_xml('public', true, true, '')").fetchone()
@@ -302,12 +384,26 @@ def test_maintenance_erases_a_line_without_airflow_keeping_it(up):
     assert line not in stored + logs
 
 
-def test_maintenance_withdraws_a_month(up):
-    publish_first(up, 1)
-    *kept, last = published(up)
-    path = up.api.trigger(MAINTENANCE, action="withdraw", month=f"{last:%Y-%m}")
+def test_maintenance_withdraws_a_month_and_the_pages_say_so(up):
+    publish_first(up, 2)
+    *kept, wrong, last = published(up)
+    path = up.api.trigger(MAINTENANCE, action="withdraw", month=f"{wrong:%Y-%m}")
     assert up.api.ending(path) == "success"
-    assert published(up) == kept
+    assert published(up) == [*kept, last]
+    for month, state in ((wrong, "withdrawn"), (last, "stale")):
+        docs = up.api.get(f"/hearthline/months/{month:%Y-%m}/data-docs/index.html")
+        assert f"{month:%Y-%m} is {state}" in docs.text
+    assert f"{wrong:%Y-%m} is now withdrawn" in up.api.get("/hearthline/").text
+
+
+def test_the_months_page_fits_a_phone_and_follows_dark_mode(up, page):
+    publish_first(up, 1)
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto("/hearthline/")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 21, 31)")
+    page.goto("about:blank")
 
 
 def test_ctrl_c_stops_everything(up):

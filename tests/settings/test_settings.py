@@ -38,6 +38,13 @@ def test_a_bad_variable_is_refused_by_name_and_not_by_value(home, monkeypatch, n
     assert "s3cret" not in str(caught.value)
 
 
+def test_the_variables_of_a_kubernetes_service_are_not_settings(home, monkeypatch):
+    clean = load_settings()
+    for name in ("SERVICE_HOST", "SERVICE_PORT_UI", "PORT", "PORT_80_TCP_ADDR", "DB_SERVICE_PORT"):
+        monkeypatch.setenv(f"HEARTHLINE_{name}", "80")
+    assert load_settings() == clean
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [

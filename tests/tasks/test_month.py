@@ -17,7 +17,7 @@ from hearthline.tasks.build_graph import build_graph
 from hearthline.tasks.validate import validate
 from hearthline.warehouse import builds, documents
 from hearthline.warehouse.connection import connect
-from tests.deliveries import APR, FEB, JAN, MAR, Run, changed, rows, run, tables
+from tests.deliveries import APR, FEB, JAN, MAR, Run, changed, rows, run, tables, wake_all
 
 EXAMPLES = Path(__file__).parents[2] / "sql" / "examples"
 COUNTS = "rows_read, stored, repeated, rejected, filtered, opted_out"
@@ -105,7 +105,8 @@ def test_a_failed_check_stops_the_month_and_alerts_once_and_so_does_recovery(
     assert b"missing_days" in b"".join(
         c for (c,) in rows(published, "SELECT content FROM hearthline.documents")
     )
-    assert documents.read(published, APR, "data-docs/index.html")
+    with connect(published) as pg:
+        assert documents.latest(pg, APR, "data-docs/index.html")
 
     edit(
         published,
@@ -160,6 +161,15 @@ def test_clearing_the_failed_task_reads_the_mended_file(fresh, clean_tables):
     assert tables(fresh) == {
         name: [r for r in found if r[0] == JAN] for name, found in clean_tables.items()
     }
+
+
+def test_clearing_a_task_after_validate_publishes_the_mended_files(fresh):
+    january = Run(fresh, JAN).until(build_graph)
+    (fresh.inbox / "2026-01" / "cdr.csv").rename(fresh.inbox / "2026-01" / "cdr_mended.csv")
+    january.clear(after_validate=True).until()
+    wake_all(fresh)
+    ((files,),) = rows(fresh, "SELECT input_checksums::text FROM months")
+    assert "cdr_mended.csv" in files
 
 
 def test_a_file_that_grows_while_it_is_loaded_stops_the_month(fresh):

@@ -21,11 +21,9 @@ def run(
     home: Home = None,
 ) -> None:
     """Run months in order through the DAG, with no scheduler. Exit 0 means all are published."""
-    from hearthline.local.postgres import warehouse
     from hearthline.local.processes import interrupt_on_termination
     from hearthline.local.run import run_months
     from hearthline.settings import load_settings
-    from hearthline.warehouse.connection import connect
 
     months = month_range(parse_month(first), parse_month(last or first))
     if not months:
@@ -41,9 +39,6 @@ def run(
             )
     interrupt_on_termination()
     try:
-        with warehouse(settings) as connected:
-            with connect(connected):  # refuse a database that is unreachable, before Airflow starts
-                pass
-            run_months(connected, months, accept or [], reason)
+        run_months(settings, months, accept or [], reason)
     except KeyboardInterrupt:
         raise Refusal("Stopped. No month is half published; run the same command again.") from None

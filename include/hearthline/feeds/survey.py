@@ -57,6 +57,12 @@ def ignored(folder: Path, settings: ReadingSettings) -> list[str]:
     return [file.shown() for file in _files(folder, listing(folder), settings) if not file.claims()]
 
 
+def feeds_in(folder: Path, settings: ReadingSettings) -> set[str]:
+    """The feeds that have a file so far, whatever else the delivery lacks."""
+    files = _files(folder, listing(folder), settings)
+    return {claim.extract.feed for file in files for claim in file.claims()}
+
+
 def _files(
     folder: Path, listed: list[tuple[str, int, int]], settings: ReadingSettings
 ) -> Iterator[File]:

@@ -1,5 +1,6 @@
 """Child processes that never outlive the command that started them."""
 
+import os
 import signal
 import subprocess
 from collections.abc import Sequence
@@ -26,18 +27,43 @@ def start(command: Sequence[str], **options: Any) -> subprocess.Popen[str]:
 
 def kill(child: subprocess.Popen[str], grace_s: float = 0) -> None:
     """End a child and all its descendants, which may have process groups of their own."""
-    family = []
+    family: set[psutil.Process] = set()
     if child.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = psutil.Process(child.pid).children(recursive=True)
+        # Listed first, since the children of a process that has ended can't be traced to it.
+        family = _with_relatives({psutil.Process(child.pid)})
         child.terminate()
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
             child.wait(grace_s)
-        child.kill()
+    # A stopped process can't fork, so once all are stopped the list is complete.
+    stopped: set[psutil.Process] = set()
+    while running := (family := _with_relatives(family)) - stopped:
+        _signal(running, signal.SIGSTOP)
+        stopped |= running
+    _signal(stopped, signal.SIGKILL)
+    child.wait()
+    for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):
+        pipe.close()
+
+
+def _with_relatives(family: set[psutil.Process]) -> set[psutil.Process]:
+    """Add their descendants, and the orphans in their sessions, none of which is the caller's."""
+    found, sessions = set(family), set()
+    for member in family:
+        with suppress(psutil.NoSuchProcess, ProcessLookupError):
+            found.update(member.children(recursive=True))
+            sessions.add(os.getsid(member.pid))
+    sessions.discard(os.getsid(0))
+    for process in psutil.process_iter():
+        with suppress(ProcessLookupError, PermissionError):
+            if os.getsid(process.pid) in sessions:
+                found.add(process)
+    return found
+
+
+def _signal(family: set[psutil.Process], number: int) -> None:
     for member in family:
         with suppress(psutil.NoSuchProcess):
-            member.kill()
-    child.communicate()
+            member.send_signal(number)
 
 
 def interrupt_on_termination() -> None:

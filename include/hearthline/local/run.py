@@ -3,6 +3,9 @@
 import json
 import os
 import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import date, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +13,7 @@ from tempfile import TemporaryDirectory
 from hearthline.errors import Refusal
 from hearthline.local import processes
 from hearthline.local.airflow import PYTHON, environment, exported, log_folder, metadata_template
+from hearthline.months import parse_month
 from hearthline.settings import Settings
 
 # The files in which the child leaves its last words, and the task that it is running.
@@ -20,32 +24,51 @@ UNDER_WAY = "under-way"
 def run_months(settings: Settings, months: list[date], accept: list[str], reason: str) -> None:
     """Return if all the months end up published, and refuse with the cause otherwise."""
     log = log_folder(settings) / f"run-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.log"
-    request = {
-        "months": [f"{month:%Y-%m}" for month in months],
-        "form": {"accept": accept, "reason": reason},
-        "log": str(log),
-    }
-    with TemporaryDirectory(prefix="hearthline-") as name, log.open("w") as chatter:
-        folder = Path(name)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="hearthline-")))
         shutil.copy(metadata_template(), folder)
         # Airflow swallows SIGTERM and turns Ctrl-C into a retry, so it runs apart, to be killed.
+        # It takes seconds to import, so it starts before Postgres, and then reads its request.
+        ours, theirs = map(stack.enter_context, socket.socketpair())
         child = processes.start(
-            [*PYTHON, "hearthline_operators.runner", name, json.dumps(request)],
-            env=environment(folder) | exported(settings),
-            stderr=chatter,
+            [*PYTHON, "hearthline_operators.runner", str(folder), str(theirs.fileno())],
+            env=environment(folder),
+            stderr=stack.enter_context(log.open("w")),
+            pass_fds=[theirs.fileno()],
         )
+        stack.callback(processes.kill, child)
+        settings = stack.enter_context(_ready_warehouse(settings))
+        request = {
+            "months": [f"{month:%Y-%m}" for month in months],
+            "form": {"accept": accept, "reason": reason},
+            "environment": exported(settings),
+            "log": str(log),
+        }
+        ours.sendall(json.dumps(request).encode())
+        ours.close()
         try:
             if child.wait() == 0:
                 return
             ending = f"The run was killed, perhaps for lack of memory; see the end of {log}."
         except KeyboardInterrupt:
             ending = "The run was stopped."
-        finally:
-            processes.kill(child)
+        processes.kill(child)
         if (folder / VERDICT).exists():
             raise Refusal((folder / VERDICT).read_text())
         _record_cut(settings, folder / UNDER_WAY)
         raise Refusal(f"{ending} No month is half published. Run the same command again.")
+
+
+@contextmanager
+def _ready_warehouse(settings: Settings) -> Iterator[Settings]:
+    """Start and migrate the warehouse, or refuse one that is out of reach before any task runs."""
+    from hearthline.local.postgres import warehouse
+    from hearthline.warehouse.connection import connect
+
+    with warehouse(settings) as running:
+        with connect(running):
+            pass
+        yield running
 
 
 def _record_cut(settings: Settings, under_way: Path) -> None:
@@ -54,4 +77,4 @@ def _record_cut(settings: Settings, under_way: Path) -> None:
 
     if under_way.exists():
         month, build, task = json.loads(under_way.read_text())
-        record_failure(settings, date.fromisoformat(month), build, task, None)
+        record_failure(settings, parse_month(month), build, task, None)

@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from typing import Any
 
 import psycopg2
 
@@ -43,7 +44,7 @@ class Services:
             raise Refusal(f"`hearthline up` is running already in {settings.home}. Use that one.")
         stack.enter_context(holding(folder / "up.lock"))
         _refuse_busy_port(port)
-        self.metadata = _metadata_database(stack.enter_context(embedded(settings.home)))
+        metadata = _metadata_database(stack.enter_context(embedded(settings.home)))
         stack.callback(self.stop)
         keys = _private(folder / "keys.json", "fernet", "jwt", "api")
         self.password = _private(folder / "passwords.json", "admin")["admin"]
@@ -60,7 +61,7 @@ class Services:
             core__fernet_key=keys["fernet"],
             core__parallelism=3,
             core__simple_auth_manager_passwords_file=folder / "passwords.json",
-            database__sql_alchemy_conn=self.metadata.replace("://", "+psycopg2://", 1),
+            database__sql_alchemy_conn=metadata.replace("://", "+psycopg2://", 1),
             logging__base_log_folder=self.logs / "tasks",
             logging__dag_processor_child_process_log_directory=self.logs / "parsing",
             scheduler__task_instance_heartbeat_timeout=120,
@@ -72,9 +73,8 @@ class Services:
         self.launch("api-server")
         self.launch("dag-processor")
         self.finish("pools", "set", "hearthline", "2", "hearthline's heavy tasks")
-        self.wait_until(
-            self._api_answers
-        )  # tasks report to the API, so it comes before the scheduler
+        # Tasks report to the API, so it comes before the scheduler.
+        self.wait_until(self._api_answers)
         self.launch("scheduler", "--skip-serve-logs", program="hearthline_operators.warm")
         self.wait_until(self._can_schedule)
 
@@ -96,7 +96,7 @@ class Services:
             self._check()
             if time.monotonic() > deadline:
                 raise Refusal(f"Airflow did not get ready. Mend the fault shown in {self.logs}.")
-            time.sleep(0.3)
+            time.sleep(0.5)
 
     def watch(self) -> None:
         """Wait until a process ends, which none should."""
@@ -117,22 +117,33 @@ class Services:
                 )
 
     def _api_answers(self) -> bool:
-        with closing(HTTPConnection(HOST, self.port, timeout=60)) as api:
-            try:
-                api.request("GET", "/api/v2/version")
-                return api.getresponse().status == 200
-            except (OSError, HTTPException):
-                return False
+        return bool(self._ask("/api/v2/version"))
 
     def _can_schedule(self) -> bool:
-        with closing(psycopg2.connect(self.metadata)) as connection, connection.cursor() as found:
-            found.execute(
-                """SELECT count(*) = %(dags)s AND EXISTS (
-                       SELECT FROM job WHERE job_type = 'SchedulerJob' AND start_date > %(since)s)
-                   FROM dag WHERE last_parsed_time > %(since)s""",
-                {"dags": DAGS, "since": self.started},
-            )
-            return found.fetchone() == (True,)
+        """Whether the scheduler has been heard from, and our DAGs parsed, since this start."""
+        login = self._ask("/auth/token", {"username": "admin", "password": self.password})
+        token = login.get("access_token", "")
+        scheduler = self._ask("/api/v2/monitor/health").get("scheduler", {})
+        dags = self._ask("/api/v2/dags", token=token).get("dags", [])
+        times = [scheduler.get("latest_scheduler_heartbeat")]
+        times += [dag["last_parsed_time"] for dag in dags]
+        return len(dags) == DAGS and all(
+            each and datetime.fromisoformat(each) > self.started for each in times
+        )
+
+    def _ask(self, path: str, body: object = None, token: str = "") -> dict[str, Any]:
+        """The REST API's answer, which is empty until it is ready."""
+        headers = {"Content-Type": "application/json"}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        with closing(HTTPConnection(HOST, self.port, timeout=60)) as api:
+            try:
+                content = json.dumps(body) if body else None
+                api.request("POST" if body else "GET", path, content, headers)
+                answer = api.getresponse()
+                return json.load(answer) if answer.status < 300 else {}
+            except (OSError, HTTPException):
+                return {}
 
 
 @contextmanager

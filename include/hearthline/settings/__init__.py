@@ -1,6 +1,7 @@
 """Settings, from the environment and from `hearthline.toml` in the home folder."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +24,8 @@ from hearthline.settings.people import PeopleSettings
 from hearthline.settings.window import WindowSettings
 
 PREFIX = "HEARTHLINE_"
+# What Kubernetes sets in every pod for a service named hearthline, or hearthline-something.
+_SERVICE_LINK = re.compile(r"_(SERVICE_(HOST|PORT(_\w+)?)|PORT(_\d+_(TCP|UDP|SCTP)(_\w+)?)?)$")
 
 
 class Settings(BaseSettings, ReadingSettings):
@@ -112,7 +115,8 @@ def _refuse_unknown_variables() -> None:
     # pydantic-settings ignores a top-level variable that it does not know.
     for name in os.environ:
         key = name.upper().removeprefix(PREFIX).split("__")[0].lower()
-        if name.upper().startswith(PREFIX) and key not in Settings.model_fields:
+        is_ours = name.upper().startswith(PREFIX) and not _SERVICE_LINK.search(name)
+        if is_ours and key not in Settings.model_fields:
             raise Refusal(f"Unknown setting {name}. Unset it, or see docs/settings.md for names.")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 
-from hearthline.errors import NothingToDo, Refusal
+from hearthline.errors import BadRequest, NothingToDo
 from hearthline.feeds.extract import Extract
 from hearthline.feeds.pseudonyms import key_check
 from hearthline.feeds.survey import survey
@@ -101,16 +101,18 @@ def _wake(pg: Postgres, month: date, run_id: str) -> int:
         if not due:
             raise NothingToDo(f"{month:%Y-%m} is neither stale nor waiting any more.")
         build = builds.start(pg, month, due.request, run_id)
-        builds.update(pg, build, delivery_id=due.delivery_id)
+        # If a task after `validate` was cleared, mended files are loaded but not yet checked.
+        seen = None if deliveries.get(pg, due.delivery_id).loaded else due.inbox_seen
+        builds.update(pg, build, delivery_id=due.delivery_id, inbox_seen=seen)
         return build
 
 
 def _accept(pg: Postgres, month: date, names: list[str], reason: str) -> None:
     known = sorted([order.GAP, *ACCEPTABLE_NAMES])
     if unknown := sorted(set(names) - set(known)):
-        raise Refusal(f"{', '.join(unknown)} cannot be accepted. These can: {', '.join(known)}.")
+        raise BadRequest(f"{', '.join(unknown)} cannot be accepted. These can: {', '.join(known)}.")
     if names and not reason.strip():
-        raise Refusal("Give a reason for accepting a check. It is published beside the check.")
+        raise BadRequest("Give a reason for accepting a check. It is published beside the check.")
     checks.accept(pg, month, names, reason.strip())
 
 

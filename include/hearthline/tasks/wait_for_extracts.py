@@ -1,29 +1,74 @@
-"""Whether a scheduled run's delivery is there."""
+"""Whether a run's delivery is there."""
 
+import logging
 import time
 from datetime import UTC, date, datetime
 
+from hearthline.errors import BadRequest, Refusal
 from hearthline.feeds.listing import listing
+from hearthline.feeds.survey import feeds_in
 from hearthline.lifecycle.inbox import folder_of
 from hearthline.lifecycle.outcome import alert_once
-from hearthline.months import add_months
+from hearthline.months import add_months, month_range
 from hearthline.settings import Settings
-from hearthline.warehouse import builds
-from hearthline.warehouse.connection import connect
+from hearthline.warehouse import builds, deliveries
+from hearthline.warehouse.connection import Postgres, connect
+
+log = logging.getLogger("hearthline")
+
+
+def require_folders(settings: Settings, first: date, last: date) -> None:
+    """Refuse months that someone asked for by name, if one of them has no folder."""
+    for month in month_range(first, last):
+        if not (folder := folder_of(settings, month)).is_dir():
+            raise BadRequest(f"There is no folder {folder}. Put the month's extracts there.")
 
 
 def has_arrived(settings: Settings, month: date) -> bool:
-    """True once the month's folder holds files and none has changed for `settle_minutes`."""
-    folder = folder_of(settings, month)
+    """True once the feeds that are due are there, and no file has changed for `settle_minutes`.
+
+    After `due_day` any feed will do, and the checks say what is missing.
+    """
+    folder, arrived = folder_of(settings, month), set()
     if files := listing(folder):
         # A copy may keep its original's time, but the folder's own moves when a file is added.
         changed = max(folder.stat().st_mtime_ns, *(modified for _, _, modified in files))
-        return time.time() - changed / 1e9 >= settings.settle_minutes * 60
+        if time.time() - changed / 1e9 < settings.settle_minutes * 60:
+            return False
+        try:
+            arrived = feeds_in(folder, settings)
+        except Refusal:
+            return True  # waiting won't mend a file, and `open_month` says what is wrong with it
     due = add_months(month, 1).replace(day=settings.alerts.due_day)
-    if datetime.now(UTC).date() > due:
-        with connect(settings) as pg:
-            known = {build.month for build in builds.where(pg, builds.c.state != "superseded")}
-            # Nothing is due before the first delivery, nor for a month that came another way.
-            if add_months(month, -1) in known and month not in known:
-                alert_once(pg, settings, "overdue", month, f"{folder} was due by {due}.")
-    return False
+    is_late = datetime.now(UTC).date() > due
+    if arrived and is_late:
+        return True
+    if not (arrived or is_late):
+        return False
+    with connect(settings) as pg:
+        if is_late:
+            _alert_if_expected(pg, settings, month, f"{folder} was due by {due}.")
+            return False
+        missing = _feeds_due(pg, settings, month) - arrived
+    if missing:
+        log.info("Waiting for %s, until %s.", " and ".join(sorted(missing)), due)
+    return not missing
+
+
+def _feeds_due(pg: Postgres, settings: Settings, month: date) -> set[str]:
+    newest = deliveries.newest_month_of_feeds(pg, before=month)
+    every = {feed: "month" for feed in ("bank", "locations") if feed in newest}
+    every |= {name: feed.every for name, feed in settings.feeds.items() if feed.every}
+    quarter_ago = add_months(month, -3)
+    return {"cdr", "subscribers"} | {
+        feed
+        for feed, often in every.items()
+        if often == "month" or (often == "quarter" and newest.get(feed, date.min) <= quarter_ago)
+    }
+
+
+def _alert_if_expected(pg: Postgres, settings: Settings, month: date, message: str) -> None:
+    """Nothing is due before the first delivery, nor for a month that came another way."""
+    known = {build.month for build in builds.where(pg, builds.c.state != "superseded")}
+    if add_months(month, -1) in known and month not in known:
+        alert_once(pg, settings, "overdue", month, message)

@@ -160,6 +160,13 @@ def newest_with_bank(pg: Postgres, before: date) -> Delivery | None:
     return found[-1] if found else None
 
 
+def newest_month_of_feeds(pg: Postgres, before: date) -> dict[str, date]:
+    """For each feed, the last published month before that one whose delivery had it."""
+    query = sa.select(_files.feed, sa.func.max(c.month)).where(_files.delivery_id == c.id)
+    query = query.where(ARE_PUBLISHED, c.month < before).group_by(_files.feed)
+    return {feed: month for feed, month in pg.execute(query)}  # noqa: C416 (rows aren't pairs)
+
+
 def _update_file(pg: Postgres, delivery: int, number: int, **values: int) -> None:
     pg.execute(months.files.update().filter_by(delivery_id=delivery, number=number).values(values))
 

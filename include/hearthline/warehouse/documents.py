@@ -1,15 +1,27 @@
 """Reports and Data Docs, kept with the build that they describe."""
 
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
-from hearthline.settings import Settings
-from hearthline.warehouse.connection import Postgres, connect
-from hearthline.warehouse.tables.months import builds, documents
+from hearthline.warehouse.connection import Postgres
+from hearthline.warehouse.tables.months import builds, documents, served
 
 REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Document:
+    """A stored page, and what has become of the build that made it."""
+
+    content: bytes
+    state: str
+    started_at: datetime
+    is_stale: bool
+    has_later_run: bool
 
 
 def save(pg: Postgres, build: int, pages: dict[str, bytes]) -> None:
@@ -28,14 +40,25 @@ def of_build(pg: Postgres, build: int) -> dict[str, bytes]:
     }
 
 
-def read(settings: Settings, month: date, path: str) -> bytes | None:
+def latest(pg: Postgres, month: date, path: str) -> Document | None:
     """The document from the month's latest build that has it, published or not."""
-    with connect(settings) as pg:
-        return pg.scalar(
-            sa.select(documents.c.content)
-            .join(builds, builds.c.id == documents.c.build_id)
-            .where(builds.c.month == month, documents.c.path == path)
-            .where(builds.c.state != "superseded")
-            .order_by(builds.c.id.desc())
-            .limit(1)
-        )
+    build, later = builds.c, builds.alias("later").c
+    is_stale = sa.exists().where(served.c.build_id == build.id, served.c.is_stale)
+    has_later_run = sa.exists().where(
+        later.month == month, later.id > build.id, later.state != "superseded"
+    )
+    query = _current(documents.c.content, build.state, build.started_at, is_stale, has_later_run)
+    query = query.where(build.month == month, documents.c.path == path)
+    row = pg.execute(query.order_by(build.id.desc()).limit(1)).first()
+    return Document(*row) if row else None
+
+
+def listed(pg: Postgres) -> set[tuple[date, str]]:
+    """The month and path of each document that `latest` would find."""
+    return {(month, path) for month, path in pg.execute(_current(builds.c.month, documents.c.path))}
+
+
+def _current(*columns: sa.ColumnElement[Any]) -> sa.Select:
+    return sa.select(*columns).where(
+        builds.c.id == documents.c.build_id, builds.c.state != "superseded"
+    )
