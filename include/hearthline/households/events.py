@@ -2,18 +2,20 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hearthline.households.succession import NONE, Ints, Succession, at, scatter, take
 
 EVENTS = (
-    "formed", "succeeds", "split_from", "joined", "left", "head_changed", "moved", "merged_into",
-    "ended",
+    "formed", "succeeds", "split_from", "joined", "left", "renumbered", "head_changed", "moved",
+    "merged_into", "ended",
 )  # fmt: skip
-REASONS = ("regrouped", "left_network", "new_line", "recycled", "older_line")
-REGROUPED, LEFT_NETWORK, NEW_LINE, RECYCLED, OLDER_LINE = range(len(REASONS))
+REASONS = ("regrouped", "left_network", "new_line", "recycled", "older_line", "renumbered")
+REGROUPED, LEFT_NETWORK, NEW_LINE, RECYCLED, OLDER_LINE, RENUMBERED = range(len(REASONS))
 SCHEMA = pa.schema(
-    dict.fromkeys(("household_id", "event", "line", "other_household_id", "reason"), pa.string())
+    dict.fromkeys(
+        ("household_id", "event", "line", "other_household_id", "reason", "previous_line"),
+        pa.string(),
+    )
 )
 
 
@@ -35,24 +37,36 @@ def list_events(
 
     stayed = np.flatnonzero(match.row != NONE)
     came_from = scatter(match.row[stayed], match.home[stayed], len(current))
-    went_to = at(match.group, match.row, NONE)
-    joined = np.flatnonzero((came_from == NONE) | (came_from != match.keeps[match.group]))
-    left = np.flatnonzero(at(match.keeps, went_to, NONE) != match.home)
+    went_to = at(match.group, np.where(match.renumbered, match.person, match.row), NONE)
+    renumbered = np.flatnonzero(match.renumbered)
+    # A new number also leaves and joins, so last month's members plus those events give this month's.
+    is_new_number = np.zeros(len(current), bool)
+    is_new_number[match.row[match.renumbered & (match.row != NONE)]] = True
+    joined = np.flatnonzero(
+        (came_from == NONE) | (came_from != match.keeps[match.group]) | is_new_number
+    )
+    left = np.flatnonzero((at(match.keeps, went_to, NONE) != match.home) | match.renumbered)
 
     recycled = current["recycled"].to_numpy()
-    why_joined = np.select([came_from != NONE, recycled], [REGROUPED, RECYCLED], NEW_LINE)
-    why_left = np.select([went_to != NONE, match.reissued], [REGROUPED, RECYCLED], LEFT_NETWORK)
-    why_ended = at(why_left, match.old_head, LEFT_NETWORK)
+    why_joined = np.select(
+        [is_new_number, came_from != NONE, recycled], [RENUMBERED, REGROUPED, RECYCLED], NEW_LINE
+    )
+    why_gone = np.where(match.reissued, RECYCLED, LEFT_NETWORK)
+    why_left = np.select([match.renumbered, went_to != NONE], [RENUMBERED, REGROUPED], why_gone)
+    why_ended = at(
+        np.where(match.person != NONE, REGROUPED, why_gone), match.old_head, LEFT_NETWORK
+    )
     why_formed = why_joined[match.head]
     why_formed[target] = REGROUPED
     why_formed[heirs] = why_ended[match.succeeds[heirs]]
 
-    new_head = kept[match.head[kept] != match.row[match.old_head[match.keeps[kept]]]]
-    antenna_before = previous["home_antenna"].take(match.sample[match.keeps[kept]])
-    differs = pc.not_equal(antenna_before, current["home_antenna"].take(match.head[kept]))
-    moved = kept[differs.fill_null(False).to_numpy()]
+    new_head = kept[match.head[kept] != match.person[match.old_head[match.keeps[kept]]]]
+    moved = kept[current["moved"].to_numpy()[match.head[kept]]]
+    regrouped_too = np.where(
+        match.keeps[went_to[renumbered]] != match.home[renumbered], match.home[renumbered], NONE
+    )
 
-    # Each event's household, line, other household and reason.
+    # Each event's household, line, other household, reason and previous line.
     lines, old_lines = current["line"], previous["line"]
     parts: dict[str, tuple] = {
         "formed": (ids.take(formed), None, None, why_formed[formed]),
@@ -70,6 +84,13 @@ def list_events(
             take(ids, went_to[left]),
             why_left[left],
         ),
+        "renumbered": (
+            ids.take(went_to[renumbered]),
+            lines.take(match.person[renumbered]),
+            take(old_ids, regrouped_too),
+            NONE,
+            old_lines.take(renumbered),
+        ),
         "head_changed": (ids.take(new_head), lines.take(match.head[new_head]), None, OLDER_LINE),
         "moved": (ids.take(moved), None, None, NONE),
         "merged_into": (old_ids.take(merged), None, ids.take(match.destination[merged]), REGROUPED),
@@ -85,8 +106,13 @@ def _rows(
     line: pa.ChunkedArray | None,
     other: pa.ChunkedArray | None,
     reason: Ints | int,
+    previous_line: pa.ChunkedArray | None = None,
 ) -> pa.Table:
     count = len(household)
-    line, other = (pa.nulls(count) if part is None else part for part in (line, other))
+    line, other, previous_line = (
+        pa.nulls(count) if part is None else part for part in (line, other, previous_line)
+    )
     reasons = take(pa.array(REASONS), np.full(count, reason))
-    return pa.table([household, pa.repeat(event, count), line, other, reasons], schema=SCHEMA)
+    return pa.table(
+        [household, pa.repeat(event, count), line, other, reasons, previous_line], schema=SCHEMA
+    )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hearthline.graph.lookups import mixed
 from hearthline.households import events
 from hearthline.households.succession import NONE, follow, take
+from hearthline.people.persons import Handovers
 
 MOST_FOUNDED = 1200  # a line founds at most one ID a month
 SALTS = np.array([0x6865617274686C69, 0x686F757365686F6C], np.uint64)
@@ -38,17 +39,23 @@ class Carried:
 
 
 def carry_ids(
-    current: pa.Table, previous: pa.Table | None, month: date, min_jaccard: float
+    current: pa.Table,
+    previous: pa.Table | None,
+    month: date,
+    min_jaccard: float,
+    handovers: Handovers | None = None,
 ) -> Carried:
     """Give this month's groups their heads and IDs.
 
     `current` has a row per subscriber, in byte order of line: key, line, activated_on, household
-    (its group), home_antenna (its group's), founded (how many IDs it has ever founded) and
-    recycled. `previous` is last month's `members`, less any lines that must not be named.
+    (its group), home_antenna and moved (its group's), founded (how many IDs it has ever founded)
+    and recycled. `previous` is last month's `members`, less any lines that must not be named.
+    `handovers` says which of those passed their place to another line of the same person.
     """
     before = MEMBERS.empty_table() if previous is None else previous.select(MEMBERS.names)
     before = before.cast(MEMBERS)
-    match = follow(current, before, min_jaccard)
+    handovers = handovers or Handovers.none(len(before), len(current))
+    match = follow(current, before, handovers, min_jaccard)
     kept = match.keeps != NONE
     founded = current["founded"].to_numpy().copy()
     fresh = _ids(current["key"].to_numpy()[match.head], founded[match.head])

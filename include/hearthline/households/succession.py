@@ -10,10 +10,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hearthline.graph.lookups import positions
+from hearthline.graph.window import NO_DATE, Int32s
+from hearthline.people.persons import Handovers
 
 Ints = NDArray[np.int64]
 NONE = -1
 LAST = np.iinfo(np.int64).max
+ROW_BITS = (1 << 30) - 1  # of a rank by `seniority`
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,9 @@ class Succession:
     home: Ints  # of each old row
     sample: Ints  # an old row of each home
     old_head: Ints  # each home's head, as an old row; NONE if it was erased
-    row: Ints  # each old row's person this month; NONE if they have gone
+    row: Ints  # each old row's line this month, or the new number that replaces it, or NONE
+    person: Ints  # the same, or else another line of its person; NONE if they have gone
+    renumbered: NDArray[np.bool_]  # whether an old row's `person` is its new number
     reissued: NDArray[np.bool_]  # whether an old row's number is now someone else's
     flow_home: Ints  # with `flow_group`: every home and group that share a person
     flow_group: Ints
@@ -34,23 +39,46 @@ class Succession:
     succeeds: Ints  # the ended home whose lineage each group with a new ID takes, or NONE
 
 
-def seniority(activated_on: pa.ChunkedArray) -> Ints:
-    """A rank for each of some lines in byte order. The least in a household is its head's."""
-    days = activated_on.cast(pa.int32()).fill_null(2**31 - 1).to_numpy()
-    return (days.astype(np.int64) << 32) + np.arange(len(days))
+def seniority(
+    activated_on: pa.ChunkedArray,
+    inherited: Int32s | int = NO_DATE,
+    was_head: NDArray | bool = False,
+) -> Ints:
+    """A rank for each of some lines in byte order. The least in a household is its head's.
+
+    A line counts from the activation that it `inherited` from its person's former numbers, if that
+    is no later. Its spelling then decides no tie: it wins if it `was_head`, and otherwise loses.
+    """
+    days = activated_on.cast(pa.int32()).fill_null(NO_DATE).to_numpy()
+    tie = np.where((inherited <= days) & (inherited != NO_DATE), np.where(was_head, 0, 2), 1)
+    return (np.minimum(days, inherited).astype(np.int64) << 32) + (tie << 30) + np.arange(len(days))
 
 
-def follow(current: pa.Table, previous: pa.Table, min_jaccard: float) -> Succession:
+def follow(
+    current: pa.Table, previous: pa.Table, handovers: Handovers, min_jaccard: float
+) -> Succession:
     group, groups = _codes(current["household"])
     home, homes = _codes(previous["household_id"])
-    rank = seniority(current["activated_on"])
-    head = _least(group, rank, groups) & 0xFFFFFFFF
-
     number = positions(previous["key"], current["key"])
     reissued = at(current["recycled"].to_numpy(), number, False)
     row = np.where(reissued, NONE, number).astype(np.int64)
+    given_up = np.flatnonzero((row == NONE) & (handovers.heir != NONE))
+    person, renumbered = row.copy(), np.zeros(len(row), bool)
+    person[given_up], renumbered[given_up] = (
+        handovers.heir[given_up],
+        handovers.renumbered[given_up],
+    )
+    # A line that is new this month takes the place of one old line. One that was here has its own.
+    was_here = np.isin(person[given_up], row, kind="table")
+    heirs, first = np.unique(person[given_up[~was_here]], return_index=True)
+    row[given_up[~was_here][first]] = heirs
+    renumbered[given_up[~was_here]] = True
+
     heads = np.flatnonzero(previous["is_head"].to_numpy())
     old_head = scatter(home[heads], heads, homes)
+    was_head = np.isin(np.arange(len(current)), person[heads], kind="table")
+    rank = seniority(current["activated_on"], handovers.activated_on, was_head)
+    head = _least(group, rank, groups) & ROW_BITS
 
     # A flow is the people that one home and one group have in common.
     stayed = np.flatnonzero(row != NONE)
@@ -60,7 +88,7 @@ def follow(current: pa.Table, previous: pa.Table, min_jaccard: float) -> Success
     source, target = np.divmod(flows, max(groups, 1))
     union = np.bincount(home[stayed])[source] + np.bincount(group)[target] - shared
 
-    head_row = at(row, old_head, NONE)[source]
+    head_row = at(person, old_head, NONE)[source]
     claims = np.flatnonzero((at(group, head_row, NONE) == target) & (shared / union >= min_jaccard))
     claims = claims[_is_least(target[claims], rank[head_row[claims]], groups)]
     keeps = scatter(target[claims], source[claims], groups)
@@ -77,6 +105,8 @@ def follow(current: pa.Table, previous: pa.Table, min_jaccard: float) -> Success
         sample=_least(home, np.arange(len(home)), homes),
         old_head=old_head,
         row=row,
+        person=person,
+        renumbered=renumbered,
         reissued=reissued,
         flow_home=source,
         flow_group=target,

@@ -22,7 +22,7 @@ from hearthline.people.traces import DAYS, days_between, owners, traces_of, visi
 # The lines that stayed, and serve as examples.
 EXAMPLES = 2_000
 # A link needs this probability. Most links are far surer, so their precision is higher.
-LINK = 0.75
+LINK = 0.5
 # EM settles in about half as many rounds on generated cities.
 ROUNDS = 15
 

@@ -10,8 +10,9 @@ from hearthline.graph.lookups import distinct
 from hearthline.graph.sites import Sites, at_sites, find_sites
 from hearthline.graph.window import Int32s, Lines, Window
 from hearthline.people.changed_numbers import Turnover, find_changed_numbers
+from hearthline.people.corroboration import signs_of
 from hearthline.people.enrol import Known, enrol, month_of
-from hearthline.people.merge import merged_places
+from hearthline.people.merge import lines_of, merged_places
 from hearthline.people.persons import People
 from hearthline.people.register import Edges, Register, edges_within
 from hearthline.people.second_sims import find_second_sims
@@ -30,6 +31,8 @@ OVERLAP_MONTHS = 2
 class Evidence:
     """What both searches read. `turnover` has neither old nor new lines marked yet."""
 
+    by_cell: Window
+    sites: Sites
     window: Window  # at the level of sites
     turnover: Turnover
     apart: Edges  # subscribers that are known to be different people
@@ -49,7 +52,7 @@ def find_people(
     stated = edges_within(statement, none=-1)
     second_sims: Edges = (np.empty(0, np.int32), np.empty(0, np.int32))
     if infer:
-        evidence = _evidence(at_sites(window, sites or find_sites(window)), known)
+        evidence = _evidence(window, find_sites(window) if sites is None else sites, known)
         register = _without_contradictions(register, statement, evidence)
         register = _with_changed_numbers(register, statement, evidence)
         register = _without_contradictions(register, statement, evidence)
@@ -61,7 +64,8 @@ def find_people(
     return People.of(replace(register, person=register.chain[oldest]), len(window.lines))
 
 
-def _evidence(window: Window, known: Known) -> Evidence:
+def _evidence(by_cell: Window, sites: Sites, known: Known) -> Evidence:
+    window = at_sites(by_cell, sites)
     former = window.former
     names = [field.name for field in fields(Lines) if field.name != "stated_person"]
     lines = Lines(*(np.append(getattr(window.lines, n), getattr(former.lines, n)) for n in names))
@@ -69,7 +73,7 @@ def _evidence(window: Window, known: Known) -> Evidence:
     nobody = np.full(len(node), -1, np.int32)
     turnover = Turnover(lines, node, joined_places(window.places, former.places), nobody, nobody)
     apart = np.empty((0, 2), np.int32) if known.apart is None else known.apart
-    return Evidence(window, turnover, (apart[:, 0], apart[:, 1]))
+    return Evidence(by_cell, sites, window, turnover, (apart[:, 0], apart[:, 1]))
 
 
 def _followers(oldest: Int32s) -> NDArray[np.int64]:
@@ -151,14 +155,13 @@ def _second_sims(
     last_month = between_groups(*edges_within(register.person))
     owner = group[: len(evidence.turnover.node)]
     places = merged_places(evidence.turnover.places, np.where(owner < groups, owner, -1), groups)
-    lines = window.lines
     links = find_second_sims(
         places,
         len(window.antennas.name),
-        lines.key[line],
-        lines.account[line],
+        lines_of(window.lines, line),
         different,
         last_month[last_month & 0xFFFFFFFF < groups],
+        lambda a, b: signs_of(evidence.by_cell, evidence.sites.of_antenna, line[a], line[b]),
     )
     # A group has one link at most, so no path of links joins two stated persons.
     ends = np.column_stack([links.a, links.b])[~(is_stated[links.a] & is_stated[links.b])]

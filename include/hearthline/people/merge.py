@@ -45,7 +45,7 @@ def merge_window(window: Window, people: People) -> Merged:
         pairs=_merged_pairs(window.pairs, node, window.last_day),
         nodes=people.count + int(remains.sum()),
         former=FormerLines(
-            _lines_of(former.lines, left),
+            lines_of(former.lines, left),
             np.append(node, np.int32(-1))[former.node[left]],
             former.places and places_of(former.places, left),
             former.months_gone[left],
@@ -101,7 +101,7 @@ def _collapse(keys: Keys) -> tuple[Keys, NDArray, NDArray, NDArray]:
 
 def _merged_lines(window: Window, people: People) -> Lines:
     lines, former = window.lines, window.former.lines
-    main = _lines_of(lines, people.main_lines())
+    main = lines_of(lines, people.main_lines())
     return replace(
         main,
         account=_most_telling(lines.account, former.account, main.account, people),
@@ -129,6 +129,6 @@ def _most_telling(codes: Int32s, former: Int32s, main: Int32s, people: People) -
     return chosen
 
 
-def _lines_of(lines: Lines, rows: NDArray[np.integer]) -> Lines:
+def lines_of(lines: Lines, rows: NDArray[np.integer]) -> Lines:
     columns = (getattr(lines, field.name) for field in fields(Lines))
     return Lines(*(None if column is None else column[rows] for column in columns))  # type: ignore[arg-type]

@@ -16,6 +16,21 @@ REMEMBERED_MONTHS = 4
 
 
 @dataclass(frozen=True)
+class Handovers:
+    """The first two arrays have an entry for each of last month's lines."""
+
+    heir: NDArray[np.int64]  # if its holder gave it up, a subscriber that they still have; else -1
+    # The heir came no earlier than the line's last month, or was inferred to follow it. If not,
+    # the person has only dropped a SIM.
+    renumbered: NDArray[np.bool_]
+    activated_on: Int32s  # per subscriber: the earliest of the lines that its person gave up
+
+    @classmethod
+    def none(cls, before: int, now: int) -> Self:
+        return cls(np.full(before, -1), np.zeros(before, bool), np.full(now, NO_DATE, np.int32))
+
+
+@dataclass(frozen=True)
 class People:
     """Persons with a subscriber are numbered from 0, in the order of their first lines."""
 
@@ -51,20 +66,8 @@ class People:
         np.minimum.at(earliest, self.person, days << 32 | np.arange(self.lines))
         return earliest.astype(np.int32)
 
-    def inherited_activation(self) -> Int32s:
-        """For each subscriber, the earliest activation of a line that its person no longer has."""
-        earliest = np.full(self.count + 1, NO_DATE, np.int32)
-        gone = slice(self.lines, None)
-        np.minimum.at(earliest, self.of_row[gone], self.register.activated_on[gone])
-        return earliest[self.person]
-
-    def successors(self, keys: Words) -> tuple[Int32s, NDArray[np.bool_]]:
-        """For each of last month's lines that its holder has given up, a line that they still have.
-
-        That is -1 for every other line. The second array says whether it is a change of number:
-        the other line came no earlier than the last month of this one, or was inferred to follow
-        it. Otherwise the person has merely dropped a SIM.
-        """
+    def handovers(self, keys: Words) -> Handovers:
+        """What passes from the lines that persons gave up. `keys` are last month's lines."""
         register = self.register
         gone = self.lines + np.flatnonzero(self.of_row[self.lines :] >= 0)
         # Of a line's earlier holders, only the last one can have been listed last month.
@@ -83,7 +86,14 @@ class People:
         is_newer = register.since[heir] > register.since[gone]
         renumbered = is_newer & ((in_chain >= 0) | (register.since[heir] >= register.until[gone]))
         found = positions(keys, register.key[gone])
-        return np.append(heir, -1).astype(np.int32)[found], np.append(renumbered, False)[found]
+
+        earliest = np.full(self.count + 1, NO_DATE, np.int32)  # the last entry is for the person -1
+        np.minimum.at(earliest, self.of_row[self.lines :], register.activated_on[self.lines :])
+        return Handovers(
+            heir=np.append(heir, -1)[found],
+            renumbered=np.append(renumbered, False)[found],
+            activated_on=earliest[self.person],
+        )
 
     def rows_before(self, keys: Words) -> Int32s:
         """For each subscriber, its place among last month's lines, or that of the line it follows.
@@ -93,7 +103,7 @@ class People:
         register = self.register
         row = positions(register.key[: self.lines], keys)
         row[(register.since == register.until)[: self.lines]] = -1
-        heir, _ = self.successors(keys)
+        heir = self.handovers(keys).heir
         given_up = np.flatnonzero(heir >= 0)
         given_up = given_up[row[heir[given_up]] < 0]
         row[heir[given_up]] = given_up

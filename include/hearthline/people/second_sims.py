@@ -5,6 +5,7 @@ into two parts. Lines that call each other are two people, and most of the alike
 housemates. They serve as decoys, which show how many housemates a threshold would let through.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 from hearthline.graph.groups import Keys, pair_keys, pairs_within, rows_of
 from hearthline.graph.lookups import distinct
 from hearthline.graph.places import Masks, popcount
-from hearthline.graph.window import Int32s, Places
+from hearthline.graph.window import Int32s, Lines, Places
 from hearthline.people.candidates import best_matches, place_tokens
+from hearthline.people.corroboration import likelihood_ratios
 from hearthline.people.matching import FEWEST_EXAMPLES, Classifier, Links, Numbers, one_to_one
 from hearthline.people.similarity import Features, compare_nights, compare_places
 from hearthline.people.traces import (
@@ -31,15 +33,19 @@ from hearthline.people.traces import (
 # The model is fitted to the lines of whole home sites, up to about this many.
 SAMPLE_LINES = 5_000
 # A new link needs this probability. Most links are far surer, so their precision is higher.
-NEW_LINK = 0.8
+NEW_LINK = 0.6
 # The share of new links that may be housemates, as the decoys estimate it.
-HOUSEMATE_SHARE = 0.05
+HOUSEMATE_SHARE = 0.06
 # Last month's link stays while its odds would be this good if every line had a second SIM.
 KEPT_ODDS = 0.05
 # Housemates who never call each other, for each pair who do, where accounts can't tell.
 # Generated cities have between 0.3 and 3.
 SILENT_HOUSEMATES = 2.0
+# Pairs with lower odds than this are dropped before the further signs are looked up.
+FAINTEST_ODDS = 0.003
 EVERY_DAY = days_between(0, DAYS)
+
+Signs = Callable[[Int32s, Int32s], NDArray[np.int64]]  # as `corroboration.signs_of`
 
 
 @dataclass(frozen=True)
@@ -51,37 +57,61 @@ class Scored:
     features: Features
     calling: NDArray[np.bool_]
 
+    def take(self, rows: NDArray[np.int64]) -> "Scored":
+        return Scored(self.a[rows], self.b[rows], self.features[rows], self.calling[rows])
+
 
 def find_second_sims(
-    places: Places, sites: int, key: NDArray[np.uint64], account: Int32s, calling: Keys, known: Keys
+    places: Places, sites: int, lines: Lines, calling: Keys, known: Keys, signs_of: Signs
 ) -> Links:
     """The pairs of lines that are one person's. `places` are at the level of sites.
 
     `calling` are the pairs that were in touch, and `known` are last month's links. Both are sorted.
     """
-    traces = traces_of(places, np.arange(len(key)), EVERY_DAY)
+    everyone = np.arange(len(lines))
+    traces = traces_of(places, everyone, EVERY_DAY)
     sample = _sample(traces.home, sites)
-    sampled = places_of(places, sample)
     if len(sample) < FEWEST_EXAMPLES:
         return Links.none()
     found = _candidates(traces_of(places, sample, EVERY_DAY), sites, sample, calling)
-    model = _fit(sampled, sites, key[sample], sample, found)
+    model = _fit(places_of(places, sample), sites, lines.key[sample], sample, found)
     if model is None:
         return Links.none()
-    silent = _silent_housemates(account, calling)
+    silent = _silent_housemates(lines.account, calling)
     odds = model.odds(found.features)
     prior = _prior(found, odds, len(sample))
-    probability, new = _accept(found, prior * odds, silent)
-    seen = np.flatnonzero(traces.home >= 0)
-    if len(known) or (new.any() and len(sample) < len(seen)):
-        found = _candidates(traces, sites, np.arange(len(key)), calling, known, search=new.any())
+    # Where the sample shows no second SIMs, the rest of the city is not searched.
+    has_some = _accept(found, prior * odds, silent)[1].any()
+    if not has_some and not len(known):
+        return Links.none()
+    if len(known) or len(sample) < np.count_nonzero(traces.home >= 0):
+        found = _candidates(traces, sites, everyone, calling, known, search=has_some)
         odds = model.odds(found.features)
-        probability, new = _accept(found, prior * odds, silent)
+
     kept = (rows_of(known, found.a, found.b) >= 0) & ~found.calling & (odds > KEPT_ODDS)
-    rivalled = np.zeros(len(key), bool)
-    rivalled[found.a[new & ~kept]] = rivalled[found.b[new & ~kept]] = True
+    worthwhile = np.flatnonzero(kept | (prior * odds > FAINTEST_ODDS))
+    found, odds, kept = found.take(worthwhile), prior * odds[worthwhile], kept[worthwhile]
+    if has_some:
+        odds = _corroborated(found, odds, silent, signs_of(found.a, found.b))
+    probability, new = _accept(found, odds, silent)
+    new &= has_some & ~kept
+    rivalled = np.zeros(len(lines), bool)
+    rivalled[found.a[new]] = rivalled[found.b[new]] = True
     kept &= ~(rivalled[found.a] | rivalled[found.b])
     return Links.among(found.a, found.b, probability, new | kept)
+
+
+def _corroborated(pairs: Scored, odds: Numbers, silent: float, signs: NDArray) -> Numbers:
+    """The odds once the further signs are weighed, by EM.
+
+    A near miss counts for more the closer it came, since those are what a link is confused with.
+    """
+    ratio = np.ones(len(odds))
+    for _ in range(3):
+        linked = _probability(pairs, odds * ratio) * ~pairs.calling
+        missed = np.where(pairs.calling, 0, 1 - linked) * np.sqrt(odds / (1 + odds))
+        ratio = likelihood_ratios(signs, linked, missed)
+    return odds * ratio
 
 
 def _sample(home: Int32s, sites: int) -> NDArray[np.int64]:
@@ -161,13 +191,13 @@ def _accept(pairs: Scored, odds: Numbers, silent: float) -> tuple[Numbers, NDArr
     """Each pair's probability, and which are sure enough to be new links.
 
     Going down from the surest, each decoy stands for `silent` housemates among the links so far.
-    One more decoy is assumed than was seen, so a city with few alike pairs gets no link at all.
+    One more is assumed than they show, so a city with few alike pairs gets no link at all.
     """
     probability = _probability(pairs, odds)
     sure = np.flatnonzero(probability >= NEW_LINK)
     sure = sure[np.argsort(-odds[sure], kind="stable")]
     decoys, links = np.cumsum(pairs.calling[sure]), np.cumsum(~pairs.calling[sure])
-    few_enough = np.flatnonzero(silent * (decoys + 1) <= HOUSEMATE_SHARE * links)
+    few_enough = np.flatnonzero(silent * decoys + 1 <= HOUSEMATE_SHARE * links)
     accepted = np.zeros(len(odds), bool)
     accepted[sure[: few_enough.max(initial=-1) + 1]] = True
     return probability, accepted & ~pairs.calling
@@ -179,7 +209,7 @@ def _silent_housemates(account: Int32s, calling: Keys) -> float:
     in_touch = (rows_of(calling, pairs >> 32, pairs & 0xFFFFFFFF) >= 0).sum()
     if in_touch < FEWEST_EXAMPLES:
         return SILENT_HOUSEMATES
-    return max(1.0, (len(pairs) - in_touch) / in_touch)
+    return max(0.25, (len(pairs) - in_touch) / in_touch)
 
 
 def _deal(places: Places, key: NDArray[np.uint64]) -> tuple[Places, Places]:
