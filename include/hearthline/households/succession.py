@@ -73,6 +73,7 @@ def follow(
     heirs, first = np.unique(person[given_up[~was_here]], return_index=True)
     row[given_up[~was_here][first]] = heirs
     renumbered[given_up[~was_here]] = True
+    renumbered &= person != number  # a stated person whose own number was activated again
 
     heads = np.flatnonzero(previous["is_head"].to_numpy())
     old_head = scatter(home[heads], heads, homes)

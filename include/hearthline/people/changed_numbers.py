@@ -195,7 +195,7 @@ def _weigh(
         by_field = np.where(comparable, 1 - kept + kept * agreement, 1)
         person, housemate = prior * by_field[0] * by_field[1] * [as_person, as_housemate]
         person *= by_field[2]
-        related = one_to_one(a, b + len(gone), person + housemate)
+        related = one_to_one(a, b + np.int32(len(gone)), person + housemate)
         probability = related * person / (person + housemate + 1e-30)
         shares = probability, related - probability
         found = np.reshape([np.bincount(timing, p, months**2) for p in shares], found.shape)

@@ -7,16 +7,17 @@ from numpy.typing import NDArray
 
 from hearthline.graph.groups import Keys, calling_pairs, dense_codes, pair_keys
 from hearthline.graph.lookups import distinct
+from hearthline.graph.places import home_antennas
 from hearthline.graph.sites import Sites, at_sites, find_sites
-from hearthline.graph.window import Int32s, Lines, Window
+from hearthline.graph.window import Int32s, Lines, Places, Window
 from hearthline.people.changed_numbers import Turnover, find_changed_numbers
 from hearthline.people.corroboration import signs_of
 from hearthline.people.enrol import Known, enrol, month_of
 from hearthline.people.merge import lines_of, merged_places
 from hearthline.people.persons import People
 from hearthline.people.register import Edges, Register, edges_within
-from hearthline.people.second_sims import find_second_sims
-from hearthline.people.traces import days_seen, joined_places
+from hearthline.people.second_sims import Sightings, find_second_sims
+from hearthline.people.traces import days_seen, joined_places, places_of
 
 __all__ = ["Known", "People", "find_people"]
 
@@ -56,11 +57,11 @@ def find_people(
         register = _without_contradictions(register, statement, evidence)
         register = _with_changed_numbers(register, statement, evidence)
         register = _without_contradictions(register, statement, evidence)
-        oldest = register.oldest(register.chains(), stated)
+        oldest = register.oldest(register.chains, stated)
         second_sims = _second_sims(register, statement, oldest, evidence)
     else:
-        register = register.unchained(_followers(register.oldest(register.chains())))
-    oldest = register.oldest(register.chains(), stated, second_sims)
+        register = register.unchained(_followers(register.oldest(register.chains)))
+    oldest = register.oldest(register.chains, stated, second_sims)
     return People.of(replace(register, person=register.chain[oldest]), len(window.lines))
 
 
@@ -83,7 +84,7 @@ def _followers(oldest: Int32s) -> NDArray[np.int64]:
 def _without_contradictions(register: Register, statement: Int32s, evidence: Evidence) -> Register:
     """Take out of its chain a row that the feeds say is someone else, or whose old number lives."""
     window = evidence.window
-    oldest = register.oldest(register.chains())
+    oldest = register.oldest(register.chains)
     rows = np.unique(np.append(_followers(oldest), oldest[_followers(oldest)]))
     rows = rows[np.argsort(-register.since[rows], kind="stable")]  # the oldest is written last
     chain, wrong = oldest[rows], np.zeros(len(register), bool)
@@ -106,7 +107,7 @@ def _without_contradictions(register: Register, statement: Int32s, evidence: Evi
 def _with_changed_numbers(register: Register, statement: Int32s, evidence: Evidence) -> Register:
     window, month = evidence.window, month_of(evidence.window)
     count, listed = len(window.lines), len(evidence.turnover.node)
-    oldest = register.oldest(register.chains(), edges_within(statement, none=-1))
+    oldest = register.oldest(register.chains, edges_within(statement, none=-1))
     newest = register.since.copy()
     np.maximum.at(newest, oldest, register.since)
     has_successor = (newest[oldest] > register.since) & (newest[oldest] >= register.until - 1)
@@ -120,7 +121,7 @@ def _with_changed_numbers(register: Register, statement: Int32s, evidence: Evide
     links = find_changed_numbers(window, turnover, pair_keys(window.pairs.a, window.pairs.b))
     allowed = (statement[links.a] < 0) | (statement[links.b] < 0)
     allowed &= register.since[links.a] < register.since[links.b]
-    oldest = register.oldest(register.chains(), (links.a[allowed], links.b[allowed]))
+    oldest = register.oldest(register.chains, (links.a[allowed], links.b[allowed]))
     return replace(register, chain=register.chain[oldest])
 
 
@@ -154,11 +155,20 @@ def _second_sims(
     )
     last_month = between_groups(*edges_within(register.person))
     owner = group[: len(evidence.turnover.node)]
-    places = merged_places(evidence.turnover.places, np.where(owner < groups, owner, -1), groups)
+
+    def places_of_groups(chosen: NDArray[np.int64]) -> Places:
+        place = np.full(len(register), -1, np.int32)
+        place[chosen] = np.arange(len(chosen))
+        rows = np.flatnonzero(place[owner] >= 0)
+        places = places_of(evidence.turnover.places, rows)
+        return merged_places(places, place[owner[rows]], len(chosen))
+
+    home = home_antennas(window)
+    first_site = np.append(window.places.antenna, -1)[window.places.start[:-1]]
+    home = np.where((home < 0) & (np.diff(window.places.start) > 0), first_site, home)
     links = find_second_sims(
-        places,
-        len(window.antennas.name),
         lines_of(window.lines, line),
+        Sightings(len(window.antennas.name), home[line], places_of_groups),
         different,
         last_month[last_month & 0xFFFFFFFF < groups],
         lambda a, b: signs_of(evidence.by_cell, evidence.sites.of_antenna, line[a], line[b]),

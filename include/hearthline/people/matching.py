@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from hearthline import logistic
@@ -18,6 +19,8 @@ FEWEST_EXAMPLES = 30
 RIDGE = 0.5
 # No pair's log-odds go beyond this, so that odds can be added and subtracted without overflow.
 SUREST = 25.0
+# Rivalries are among a handful of lines, so they settle in a few rounds.
+PROPAGATION_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -74,17 +77,24 @@ class Classifier:
         return np.exp(np.clip(log_odds, -SUREST, SUREST), dtype=np.float64)
 
 
-def one_to_one(a: Int32s, b: Int32s, odds: Numbers, rounds: int = 4) -> Numbers:
+@njit(cache=True, nogil=True)
+def one_to_one(a: Int32s, b: Int32s, odds: Numbers) -> Numbers:
     """Each pair's probability, given that a line is in at most one pair.
 
     `odds` are each pair's odds if it had no rivals. Two equally good rivals halve each other,
     unless one of them has a better match elsewhere. This is belief propagation for matchings.
     """
-    ends, both = np.append(a, b), np.tile(odds, 2)
-    other_end_free = np.ones(len(ends))
-    for _ in range(rounds):
-        claim = both * other_end_free
-        rivals = np.maximum(np.bincount(ends, claim)[ends] - claim, 0)
-        other_end_free = np.roll(1 / (1 + rivals), len(a))
-    odds = odds * other_end_free[: len(a)] * other_end_free[len(a) :]
-    return odds / (1 + odds)
+    a_free, b_free = np.ones(len(a)), np.ones(len(a))  # that no rival takes the line
+    claims = np.empty(max(a.max(), b.max()) + 1 if len(a) else 0)
+    for _ in range(PROPAGATION_ROUNDS):
+        for pair in range(len(a)):
+            claims[a[pair]] = claims[b[pair]] = 0
+        for pair in range(len(a)):
+            claims[a[pair]] += odds[pair] * b_free[pair]
+            claims[b[pair]] += odds[pair] * a_free[pair]
+        for pair in range(len(a)):
+            rivals_for_a = max(claims[a[pair]] - odds[pair] * b_free[pair], 0)
+            rivals_for_b = max(claims[b[pair]] - odds[pair] * a_free[pair], 0)
+            a_free[pair], b_free[pair] = 1 / (1 + rivals_for_a), 1 / (1 + rivals_for_b)
+    unrivalled = odds * a_free * b_free
+    return unrivalled / (1 + unrivalled)

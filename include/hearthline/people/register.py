@@ -9,6 +9,7 @@ A row is one holder's use of one line. Rows belong to one person in three ways:
 
 from dataclasses import dataclass, fields, replace
 from datetime import date
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -66,12 +67,15 @@ class Register:
         dropped = positions(self.key, distinct(keys)) >= 0
         rest = self.take(np.flatnonzero(~dropped))
         rows = np.flatnonzero(positions(rest.chain, distinct(self.chain[dropped])) >= 0)
-        oldest = rest.oldest(rest.chains())[rows]
-        rest.chain[rows] = own_chain(rest.key[oldest], rest.since[oldest])
-        return rest
+        oldest = rest.oldest(rest.chains)[rows]
+        chain = rest.chain.copy()
+        chain[rows] = own_chain(rest.key[oldest], rest.since[oldest])
+        return replace(rest, chain=chain)
 
     def unchained(self, rows: NDArray) -> Self:
         """The register in which these rows no longer follow any other."""
+        if not len(rows):
+            return self
         chain = self.chain.copy()
         chain[rows] = own_chain(self.key[rows], self.since[rows])
         return replace(self, chain=chain)
@@ -81,6 +85,7 @@ class Register:
         code = positions(self.stated, distinct(self.stated[self.stated != 0]))
         return np.where(group_sizes(code) > MOST_STATED_LINES, np.int32(-1), code)
 
+    @cached_property
     def chains(self) -> Edges:
         return edges_within(self.chain)
 

@@ -25,7 +25,6 @@ from hearthline.people.traces import (
     Traces,
     days_between,
     days_seen,
-    places_of,
     traces_of,
     visitors_of,
 )
@@ -49,6 +48,15 @@ Signs = Callable[[Int32s, Int32s], NDArray[np.int64]]  # as `corroboration.signs
 
 
 @dataclass(frozen=True)
+class Sightings:
+    """Where the lines were seen, by site. Most cities need only a sample's places put together."""
+
+    sites: int
+    home: Int32s  # per line; -1 for one that was never seen
+    places_of: Callable[[NDArray[np.int64]], Places]  # of some lines, in ascending order
+
+
+@dataclass(frozen=True)
 class Scored:
     """Candidate pairs, with `a` below `b`."""
 
@@ -62,19 +70,19 @@ class Scored:
 
 
 def find_second_sims(
-    places: Places, sites: int, lines: Lines, calling: Keys, known: Keys, signs_of: Signs
+    lines: Lines, sightings: Sightings, calling: Keys, known: Keys, signs_of: Signs
 ) -> Links:
-    """The pairs of lines that are one person's. `places` are at the level of sites.
+    """The pairs of lines that are one person's.
 
     `calling` are the pairs that were in touch, and `known` are last month's links. Both are sorted.
     """
-    everyone = np.arange(len(lines))
-    traces = traces_of(places, everyone, EVERY_DAY)
-    sample = _sample(traces.home, sites)
+    sites = sightings.sites
+    sample = _sample(sightings.home, sites)
     if len(sample) < FEWEST_EXAMPLES:
         return Links.none()
-    found = _candidates(traces_of(places, sample, EVERY_DAY), sites, sample, calling)
-    model = _fit(places_of(places, sample), sites, lines.key[sample], sample, found)
+    places = sightings.places_of(sample)
+    found = _candidates(places, sites, sample, calling)
+    model = _fit(places, sites, lines.key[sample], sample, found)
     if model is None:
         return Links.none()
     silent = _silent_housemates(lines.account, calling)
@@ -84,8 +92,11 @@ def find_second_sims(
     has_some = _accept(found, prior * odds, silent)[1].any()
     if not has_some and not len(known):
         return Links.none()
-    if len(known) or len(sample) < np.count_nonzero(traces.home >= 0):
-        found = _candidates(traces, sites, everyone, calling, known, search=has_some)
+    if len(known) or len(sample) < np.count_nonzero(sightings.home >= 0):
+        everyone = np.arange(len(lines))
+        found = _candidates(
+            sightings.places_of(everyone), sites, everyone, calling, known, search=has_some
+        )
         odds = model.odds(found.features)
 
     kept = (rows_of(known, found.a, found.b) >= 0) & ~found.calling & (odds > KEPT_ODDS)
@@ -127,14 +138,15 @@ def _sample(home: Int32s, sites: int) -> NDArray[np.int64]:
 
 
 def _candidates(
-    traces: Traces,
+    places: Places,
     sites: int,
     line: NDArray[np.int64],
     calling: Keys,
     known: Keys | None = None,
     search: bool = True,
 ) -> Scored:
-    """`line` gives the line of each trace, in ascending order."""
+    """`line` gives the line of each entry of `places`, in ascending order."""
+    traces = traces_of(places, np.arange(len(line)), EVERY_DAY)
     pairs = np.empty(0, np.int64) if known is None else known
     if search:
         tokens = place_tokens(traces, by_night=True)

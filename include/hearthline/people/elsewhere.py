@@ -1,0 +1,142 @@
+"""Estimate how many of each household's residents are on other networks.
+
+Such a resident shows only as a number off the network that the household is in touch with. There
+are no labels for those. But a subscriber can be looked at in the same way, through its calls with a
+household alone, and the households that were found say whether it lives there.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearthline.graph.groups import pair_keys
+from hearthline.graph.lookups import distinct, frozen, positions, totals
+from hearthline.graph.window import Int32s, Window
+from hearthline.people.matching import FEWEST_EXAMPLES, Classifier, Numbers
+from hearthline.people.similarity import Features
+
+# The models are fitted to about this many examples. More changed nothing on generated cities.
+EXAMPLES = 20_000
+# That a number is known to very few households is no sign: so is any number in another city.
+# Only beyond this many does it count, against a shop or a service.
+FEW_HOUSEHOLDS = 3
+
+
+@dataclass(frozen=True)
+class Acquaintances:
+    """One entry per household and node that some of its members are in touch with."""
+
+    household: Int32s
+    node: Int32s
+    lives_there: NDArray[np.bool_]
+    features: Features
+
+
+def people_elsewhere(window: Window, household: Int32s) -> Numbers | None:
+    """The expected number for each household, by its code. `window` has one line to a person.
+
+    Returns None if too few housemates call each other to learn from, or if the calls name no
+    number off the network.
+    """
+    lines, size = len(window.lines), np.bincount(household)
+    pairs = window.pairs
+    events = pairs.calls_ab + pairs.calls_ba + pairs.texts_ab + pairs.texts_ba
+    of_node = np.bincount(np.append(pairs.a, pairs.b), np.tile(events, 2), window.nodes)
+    traffic = np.bincount(household, of_node[:lines], len(size))
+    known = _acquaintances(window, household, events, of_node, traffic)
+    examples = np.flatnonzero(known.node < lines)
+    examples = examples[:: len(examples) // EXAMPLES + 1]
+    outside = np.flatnonzero(known.node >= lines)
+    label = known.lives_there[examples]
+    if min(label.sum(), (~label).sum()) < FEWEST_EXAMPLES or not len(outside):
+        return None
+    odds = Classifier.fit(known.features[examples], label).odds(known.features[outside])
+    odds *= _prior_shift(odds, label.mean())
+    # A number lives in one home at most.
+    probability = odds / (1 + np.bincount(known.node[outside], odds)[known.node[outside]])
+    in_touch = np.bincount(known.household[outside], probability, len(size))
+
+    # A quiet household may have residents whom it never called. Its share of those comes from how
+    # often subscribers were in touch with the rest of their household.
+    shared = np.flatnonzero(size[household] > 1)
+    shared = shared[:: len(shared) // EXAMPLES + 1]
+    called = np.zeros(lines, bool)
+    called[known.node[known.lives_there]] = True
+    rest = _activity(traffic[household[shared]] - of_node[shared], size[household[shared]] - 1)
+    odds = Classifier.fit(rest, called[shared]).odds(_activity(traffic, size))
+    reached = odds / (1 + odds)
+    return in_touch + (1 - reached) * in_touch.sum() / reached.sum()
+
+
+def _activity(traffic: NDArray, size: NDArray) -> Features:
+    return np.column_stack([np.log1p(np.maximum(traffic, 0)), np.log(size)]).astype(np.float32)
+
+
+def _prior_shift(odds: Numbers, share: float) -> float:
+    """What to multiply the odds by, if housemates are rarer or commoner off the network.
+
+    This is the EM of Saerens, Latinne and Decaestecker. `share` is theirs among the examples.
+    """
+    odds, shift = odds[:: len(odds) // EXAMPLES + 1], 1.0
+    for _ in range(20):
+        found = np.clip(np.mean(shift * odds / (1 + shift * odds)), 1e-6, 1 - 1e-6)
+        shift = found / (1 - found) * (1 - share) / share
+    return shift
+
+
+def _acquaintances(
+    window: Window, household: Int32s, events: Int32s, of_node: NDArray, traffic: NDArray
+) -> Acquaintances:
+    """Nothing here uses what a subscriber does with numbers off the network, or where it is."""
+    pairs, lines = window.pairs, len(window.lines)
+    upward, downward = np.flatnonzero(pairs.a < lines), np.flatnonzero(pairs.b < lines)
+    row = np.append(upward, downward)
+    member = np.append(pairs.a[upward], pairs.b[downward])
+    keys = pair_keys(household[member], np.append(pairs.b[upward], pairs.a[downward]))
+    entries = distinct(keys)
+    entry = positions(keys, entries)
+    home, node = (entries >> 32).astype(np.int32), entries.astype(np.int32)
+
+    def total(values: NDArray) -> NDArray[np.float32]:
+        return totals(entry, frozen(values[row]), len(entries)).astype(np.float32)
+
+    lives_there = np.append(household, -1)[np.minimum(node, lines)] == home
+    count, members = total(events), total(np.ones_like(events))
+    size = np.bincount(household)[home] - lives_there
+    of_rest = traffic[home] - lives_there * of_node[node]
+    of_members = np.bincount(entry, of_node[member])
+    seconds = total(np.minimum(pairs.seconds_ab + pairs.seconds_ba, 1 << 24))
+    timed = total(pairs.timed)
+    usual_seconds = (seconds.sum() + 1) / (timed.sum() + 1)
+    length = np.log((seconds + usual_seconds) / (timed + 1) / usual_seconds + 0.01)
+    one_way = total(np.minimum(pairs.calls_ab + pairs.texts_ab, pairs.calls_ba + pairs.texts_ba))
+    volume = np.log(count)
+    columns = [
+        volume,
+        volume**2,
+        np.log(total(pairs.days) + 1),
+        np.log(count / of_rest),
+        count / of_members,
+        np.log(members),
+        members / size,
+        np.log(size),
+        np.log1p(np.maximum(of_rest - of_members, 0)),  # the traffic of those who never called it
+        (members > 1) * volume,
+        np.log(np.maximum(np.bincount(node)[node] / FEW_HOUSEHOLDS, 1)),
+        one_way / count,
+        length,
+        length * volume,
+        np.maximum(length, 0) * volume,
+    ]
+    for part in (
+        pairs.night,
+        pairs.evening,
+        pairs.work,
+        pairs.weekend,
+        pairs.texts_ab + pairs.texts_ba,
+    ):
+        within = total(part)
+        # The excess over the usual share, in units that grow with the evidence.
+        columns.append((within - count * (within.sum() / max(count.sum(), 1))) / np.sqrt(count + 4))
+    return Acquaintances(home, node, lives_there, np.array(columns, np.float32).T)
