@@ -4,7 +4,7 @@ DO $$
 DECLARE
     households text[] := ARRAY[
         'months', 'check_results', 'id_changes', 'households', 'household_members', 'household_ties',
-        'household_events', 'current_households', 'current_household_members'
+        'household_events', 'antennas', 'current_households', 'current_household_members'
     ];
     income text[] := ARRAY[
         'line_income', 'household_income', 'current_line_income', 'current_household_income',

@@ -1,5 +1,6 @@
 """`hearthline erase`"""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -16,4 +17,8 @@ def erase(
     from hearthline.privacy import erase as erasure
 
     with existing_warehouse() as settings:
-        print(erasure.erase(settings, line))
+        # Output that is piped or redirected may end up in a log, which must hold no line.
+        inferred: list[str] = []
+        print(erasure.erase(settings, line, inferred.extend if sys.stdout.isatty() else None))
+        if inferred:
+            print("Erase them too if you know that they are:", *inferred, sep="\n  ")

@@ -15,6 +15,7 @@ from hearthline.lifecycle.task import STORED_DATA
 from hearthline.lifecycle.tidy import in_use_lock
 from hearthline.lifecycle.verdicts import profiles
 from hearthline.privacy.opt_outs import read_opt_outs
+from hearthline.privacy.stated_links import stated_lines
 from hearthline.quality.delivery import check_delivery
 from hearthline.settings import Settings
 from hearthline.summaries.monthly import count_repeats, summarise_delivery
@@ -39,9 +40,10 @@ def check(
         postgres_store(settings) as store,
         workspace(settings, store) as work,
     ):
-        before = left_out.keys(pg)
+        before = left_out.listed_keys(pg)
         wishes = dict.fromkeys(before, False) | read_opt_outs(settings, month, before)
-        barred = signed(key for key, lifted in wishes.items() if not lifted)
+        listed = [key for key, lifted in wishes.items() if not lifted]
+        barred = signed({*listed, *stated_lines(pg, settings, month, listed)})
         passed_through.add_to_subscribers(pg, settings.pass_through)
         create_shared_tables(store, delivery)
         stage = Stage(store, delivery, folder, barred, settings)

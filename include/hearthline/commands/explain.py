@@ -6,13 +6,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from hearthline.commands.explain_person import describe_link, describe_person, linked_lines
 from hearthline.commands.published_graph import published_graph
 from hearthline.errors import Refusal
 from hearthline.graph.lookups import positions
 from hearthline.households.explain import explain_pair
 from hearthline.income.explain import explain_income
+from hearthline.people.merge import merge_window
 from hearthline.privacy.lookup import identify
 from hearthline.settings import Settings
+from hearthline.summaries.antenna_sites import read_sites
+from hearthline.summaries.persons import read_people
 from hearthline.summaries.staging import signed
 from hearthline.warehouse import builds
 from hearthline.warehouse.builds import Build
@@ -53,7 +57,9 @@ def explain(settings: Settings, typed: list[str], month: date | None) -> list[st
             raise Refusal("Those lines were never subscribers in the same month.")
         build = builds.published(pg, max(common))
         if len(lines) == 1:
-            return [*_history(histories[0]), "", *_income(pg, build, *lines.popitem())]
+            key, spellings = lines.popitem()
+            person = describe_person(pg, build, key)
+            return [*_history(histories[0]), *person, "", *_income(pg, build, key, spellings)]
         return [*_together(histories, build), "", *_pair(settings, pg, build, list(lines))]
 
 
@@ -89,13 +95,22 @@ def _together(histories: Sequence[Sequence[Any]], build: Build) -> list[str]:
 
 
 def _pair(settings: Settings, pg: Postgres, build: Build, keys: list[int]) -> list[str]:
+    first, second = (linked_lines(pg, build, key) for key in keys)
+    if keys[1] in first:
+        return [describe_link(first[keys[1]])]
+    both = [*first, *second]
     links = graph.links.partition(build.owner)
-    link = _row(pg, links.select().where(links.c.key_a.in_(keys), links.c.key_b.in_(keys)))
-    with published_graph(settings, pg, build, keys) as (_, _, stored):
+    link = _row(pg, links.select().where(links.c.key_a.in_(both), links.c.key_b.in_(both)))
+    with published_graph(settings, pg, build, both) as (work, _, stored):
         window = stored.window
-    a, b = sorted(positions(signed(keys), window.lines.key).tolist())
+        people = read_people(work.store, build.owner, window.lines.key, window.former.lines.key)
+        sites = read_sites(work.store, build.owner, window.antennas.name)
+    a, b = sorted(people.person[positions(signed(keys), window.lines.key)].tolist())
     households = type(settings.households).model_validate(build.settings["households"])
-    return explain_pair(window, a, b, link, households)
+    sentences = explain_pair(merge_window(window, people).window, a, b, link, households, sites)
+    if len(both) > 2:
+        sentences.append("Each line's records include those of its person's other lines.")
+    return sentences
 
 
 def _row(pg: Postgres, query: sa.Select) -> dict[str, Any]:

@@ -4,13 +4,33 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from hearthline.graph.sites import Sites, at_sites
 from hearthline.graph.window import Int32s, Window
+from hearthline.households.detect import detect
 from hearthline.households.detection import Detection, Hints
 from hearthline.households.fixed_weights import tie_evidence
+from hearthline.people.elsewhere import people_elsewhere
+from hearthline.people.merge import merge_window
 from hearthline.people.persons import People
+from hearthline.settings.households import HouseholdSettings
 
 CORRECTIONS = ("together", "apart")
+
+
+def detect_by_person(
+    window: Window, hints: Hints, people: People, settings: HouseholdSettings, sites: Sites
+) -> tuple[Detection, NDArray[np.float64]]:
+    """`detect` with every argument and result by line, and each line's `people_elsewhere`.
+
+    That is its household's, or NaN if the month's calls can't tell.
+    """
+    merged = merge_window(window, people).window
+    found = detect(merged, hints_by_person(hints, people), settings, sites)
+    elsewhere = people_elsewhere(merged, found.household)
+    found = detection_by_line(found, people, window)
+    return found, np.full(people.lines, np.nan) if elsewhere is None else elsewhere[found.household]
 
 
 def hints_by_person(hints: Hints, people: People) -> Hints:
@@ -54,7 +74,8 @@ def detection_by_line(found: Detection, people: People, window: Window) -> Detec
     }
     others = np.flatnonzero(main[people.person] != np.arange(people.lines)).astype(np.int32)
     a, b = np.sort([others, main[people.person[others]]], axis=0)
-    own = pa.table({"a": a, "b": b, "weight": np.ones(len(a)), **tie_evidence(window, a, b)})
+    evidence = tie_evidence(at_sites(window, found.sites), a, b)
+    own = pa.table({"a": a, "b": b, "weight": np.ones(len(a)), **evidence})
     ties = pa.concat_tables([_of_lines(found.ties, main), own.cast(found.ties.schema)])
     return replace(found, **per_person, ties=ties, links=_of_lines(found.links, main))
 

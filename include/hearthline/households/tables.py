@@ -1,6 +1,6 @@
 """The published rows of members, households and ties.
 
-All three arguments named `members`, `subscribers` and `grouping` have a row per line, in one order.
+The arguments named `members`, `subscribers`, `grouping` and `people` have the lines in one order.
 """
 
 import numpy as np
@@ -8,25 +8,28 @@ import pyarrow as pa
 
 from hearthline.graph.groups import pair_keys
 from hearthline.graph.lookups import codes, distinct
+from hearthline.people.persons import People
 
 
 def member_rows(
-    members: pa.Table, subscribers: pa.Table, grouping: pa.Table, passed_through: list[str]
+    members: pa.Table, subscribers: pa.Table, grouping: pa.Table, people: People, passed_through: list[str]
 ) -> pa.Table:
     return pa.table(
         {name: members[name] for name in ("line", "household_id", "is_head")}
-        | {"confidence": _rounded(grouping["confidence"])}
+        | {"confidence": _rounded(grouping["confidence"]), "person_id": people.ids()}
         | {name: subscribers[name] for name in ("account", "activated_on", *passed_through)}
     )
 
 
-def household_rows(members: pa.Table, subscribers: pa.Table, grouping: pa.Table) -> pa.Table:
+def household_rows(members: pa.Table, subscribers: pa.Table, grouping: pa.Table, people: People) -> pa.Table:
     household = grouping["household"].to_numpy()
     heads = np.flatnonzero(members["is_head"].to_numpy())
     size = np.bincount(household)
     held = codes(subscribers["account"])
     pairs = distinct(pair_keys(household, held)[held >= 0])
     accounts = np.bincount(pairs >> 32, minlength=len(size))
+    persons = np.bincount(household[people.main_lines()], minlength=len(size))
+    elsewhere = grouping["people_elsewhere"].take(heads).to_numpy().astype(np.float64).round(2)
     return pa.table(
         {
             name: members[name].take(heads)
@@ -37,6 +40,9 @@ def household_rows(members: pa.Table, subscribers: pa.Table, grouping: pa.Table)
             "size": size[household[heads]],
             "accounts": accounts[household[heads]],
             "community": grouping["community"].take(heads),
+            "people": persons[household[heads]],
+            "people_elsewhere": pa.array(elsewhere, mask=np.isnan(elsewhere)),
+            "home_site": grouping["home_site"].take(heads),
         }
     )
 

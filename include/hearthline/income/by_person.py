@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hearthline.graph.lookups import Words, positions
+from hearthline.graph.lookups import positions
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income.estimate import Estimate, estimate
 from hearthline.income.line_places import LinePlaces
@@ -26,38 +25,41 @@ class PersonClients:
 def estimate_by_person(
     window: Window,
     clients: Clients,
-    client_keys: Words,
     people: People,
     household: Int32s,
     places: LinePlaces,
     settings: IncomeSettings,
     frugal: bool = False,
 ) -> Estimate:
-    """`estimate`, with every argument and result by line. `client_keys` are the clients' lines.
+    """`estimate`, with every argument and result by line.
 
     The model sees each person once, so a client's label can't reach its own held-out score
     through its other line. An income that passed over an inferred link has the source `inferred`.
     """
     merged = merge_window(window, people)
-    by_person = merge_clients(clients, client_keys, people, merged)
+    by_person = merge_clients(clients, people, merged)
     main, person = people.main_lines(), people.person
     places = LinePlaces.from_table(places.to_table().take(main))
     found = estimate(merged.window, by_person.clients, household[main], places, settings, frugal)
     if by_person.clients is clients:
-        return found
+        return _with_links(found, np.zeros(people.lines, bool))
     lines = found.lines.take(person)
     income = np.full(merged.window.nodes + 1, np.nan)
     income[by_person.clients.node] = by_person.clients.income
-    passed = pa.array(~_same_class(by_person.vouched, income[person], found))
-    source = pc.if_else(
-        pc.and_(pc.equal(lines["source"], "bank"), passed), "inferred", lines["source"]
-    )
+    from_bank = pc.equal(lines["source"], "bank").to_numpy()
+    passed = from_bank & ~_same_class(by_person.vouched, income[person], found)
+    source = pc.if_else(passed, "inferred", lines["source"])
     lines = lines.set_column(lines.column_names.index("source"), "source", source)
     households = household_income(lines, household)
-    return replace(found, lines=lines, households=households, evidence=found.evidence.take(person))
+    found = replace(found, lines=lines, households=households, evidence=found.evidence.take(person))
+    return _with_links(found, passed)
 
 
-def merge_clients(clients: Clients, keys: Words, people: People, merged: Merged) -> PersonClients:
+def _with_links(found: Estimate, passed: NDArray[np.bool_]) -> Estimate:
+    return replace(found, evidence=found.evidence.append_column("over_inferred_link", [passed]))
+
+
+def merge_clients(clients: Clients, people: People, merged: Merged) -> PersonClients:
     """Give each person one client, from any line that it has had.
 
     Lines that are stated to be one person count as their mean. Lines that are only inferred to be
@@ -67,7 +69,7 @@ def merge_clients(clients: Clients, keys: Words, people: People, merged: Merged)
     if people.count == np.count_nonzero(people.of_row >= 0):
         return PersonClients(clients, np.empty(0))
     held = np.flatnonzero(~register.reissued & (people.of_row >= 0))
-    row = np.append(held, -1)[positions(keys, register.key[held])]
+    row = np.append(held, -1)[positions(clients.key, register.key[held])]
     theirs, others = np.flatnonzero(row >= 0), np.flatnonzero(row < 0)
     row = row[theirs]
 
@@ -85,6 +87,7 @@ def merge_clients(clients: Clients, keys: Words, people: People, merged: Merged)
             np.append(persons, np.append(merged.node, np.int32(-1))[clients.node[others]]),
             np.append(mean[holder[row[chosen]]], clients.income[others]),
             clients.age[np.append(theirs[chosen], others)],
+            clients.key[np.append(theirs[chosen], others)],
         ),
         mean[holder[: people.lines]],
     )

@@ -64,6 +64,8 @@ def explain_income(row: dict[str, Any], evidence: dict[str, Any]) -> list[str]:
     verdict = f"Income is {row['category']}, in band {row['band']} of 5"
     if row["source"] == "bank":
         return [f"{verdict}, as the bank reports it."]
+    if evidence.get("over_inferred_link"):
+        return [f"{verdict}, as the bank reports for another line that seems to be the same person's."]
 
     facts = {
         name: value for name, value in evidence.items() if value is not None and value == value

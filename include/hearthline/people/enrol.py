@@ -58,15 +58,9 @@ def enrol(window: Window, known: Known) -> Register:
     fresh.chain[new_holder] = fresh.person[new_holder] = own_chain(key[new_holder], month)
     fresh.since[new_holder] = month
 
-    carried = (row >= 0) & ~new_holder
-    rest = np.ones(len(before), bool)
-    rest[row[carried]] = False
-    source = np.where(carried, row, len(before) + np.arange(len(key)))
     reissued = before.reissued.copy()
     reissued[row[(row >= 0) & new_holder]] = True
-    register = (replace(before, reissued=reissued) + fresh).take(
-        np.append(source, np.flatnonzero(rest))
-    )
+    register = replace(before, reissued=reissued).led_by(fresh)
     listed = slice(len(key))
     register.until[listed] = until
     register.activated_on[listed] = np.append(lines.activated_on, former.lines.activated_on)

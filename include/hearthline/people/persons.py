@@ -11,8 +11,8 @@ from hearthline.graph.lookups import Words, positions
 from hearthline.graph.window import NO_DATE, Int32s
 from hearthline.people.register import Register, edges_within, own_chain, person_ids
 
-# A line that left is remembered for the longest window, in which a new number may still claim it.
-REMEMBERED_MONTHS = 4
+# A line may prove to be a changed number for as long as the longest window.
+NEW_MONTHS = 4
 
 
 @dataclass(frozen=True)
@@ -109,11 +109,18 @@ class People:
         row[heir[given_up]] = given_up
         return row
 
+    def notable(self) -> Register:
+        """The rows that say more than that a line is a person of its own, and has long been."""
+        return self.register.take(np.flatnonzero(self._is_notable()))
+
     def remembered(self) -> Register:
-        """The rows that a later month may need. The rest can be worked out from a line alone."""
+        """What the next month needs: the notable rows, and which other lines are subscribers."""
+        is_subscriber = np.arange(len(self.register)) < self.lines
+        return self.register.take(np.flatnonzero(self._is_notable() | is_subscriber))
+
+    def _is_notable(self) -> NDArray[np.bool_]:
         register = self.register
-        recent = register.until > register.until.max(initial=0) - REMEMBERED_MONTHS
-        renamed = register.chain != own_chain(register.key, 0)
-        needed = recent | renamed | (register.stated != 0)
-        needed[edges_within(register.person)[0]] = True
-        return register.take(np.flatnonzero(needed))
+        is_new = register.since > register.until.max(initial=0) - NEW_MONTHS
+        notable = is_new | (register.chain != own_chain(register.key, 0)) | (register.stated != 0)
+        notable[edges_within(register.person)[0]] = True
+        return notable

@@ -59,6 +59,17 @@ class Register:
     def take(self, rows: NDArray) -> Self:
         return type(self)(*(column[rows] for column in self._columns()))
 
+    def led_by(self, lines: Self) -> Self:
+        """The present holder's row of each of these lines, or else the row given, and then the rest."""
+        held = np.flatnonzero(~self.reissued)
+        row = np.append(held, -1)[positions(lines.key, self.key[held])]
+        rest = np.ones(len(self), bool)
+        rest[row[row >= 0]] = False
+        rest = np.flatnonzero(rest)
+        rest = rest[np.lexsort((self.since[rest], self.key[rest]))]  # however they were stored
+        first = np.where(row >= 0, row, len(self) + np.arange(len(lines)))
+        return (self + lines).take(np.append(first, rest))
+
     def without(self, keys: Words) -> Self:
         """The register with no trace of some lines, such as those that opted out.
 

@@ -1,6 +1,7 @@
 """Remove a person from everything stored, and keep them out from then on."""
 
 import secrets
+from collections.abc import Callable
 
 import sqlalchemy as sa
 
@@ -11,6 +12,8 @@ from hearthline.lifecycle.tidy import tidy
 from hearthline.privacy.file_names import erase_file_names
 from hearthline.privacy.households import homes_of, mend_households
 from hearthline.privacy.lookup import identify
+from hearthline.privacy.persons import lines_of, persons_of, rename_persons
+from hearthline.privacy.stated_links import erase_stated_persons
 from hearthline.settings import Settings
 from hearthline.summaries.workspace import scratch_folder
 from hearthline.warehouse import builds, left_out, partitions
@@ -19,21 +22,41 @@ from hearthline.warehouse.tables import PARTITIONED, months
 from hearthline.warehouse.tables.columns import Holds
 
 
-def erase(settings: Settings, line: str) -> str:
+def erase(
+    settings: Settings, line: str, show_inferred: Callable[[list[str]], None] | None = None
+) -> str:
+    """Erase a line and the others of its stated person. The message returned names no line.
+
+    Lines that were only inferred to be the same person may be someone else's, so they stay.
+    `show_inferred` is given them, if there are any.
+    """
     with connect(settings) as pg, scratch_folder(settings):  # which sweeps killed tasks' files
-        stored = [identify(pg, settings, text) for text in (line, *formerly_stored(line, settings))]
+        typed = (line, *formerly_stored(line, settings))
+        stored = dict(identify(pg, settings, text) for text in typed)
         advisory_lock(pg, STORED_DATA)
         tidy(pg)
         with transaction(pg):
             _discard_unpublished(pg)
-            found = sum(_erase_line(pg, key, spellings) for key, spellings in stored)
+            stated = [key for key in erase_stated_persons(pg, list(stored)) if key not in stored]
+            persons = persons_of(pg, [*stored, *stated])
+            related = lines_of(pg, persons, stated)
+            stored |= {key: [text for text in related if related[text] == key] for key in stated}
+            found = sum(_erase_line(pg, key, spellings) for key, spellings in stored.items())
+            rename_persons(pg, persons)
         _vacuum(pg)
-    if not found:
+    if not found and not stated:
         return (
             "Nothing stored holds that line, so check how it is written. "
             "As written, it is left out of every delivery from now on."
         )
-    return "The line is erased, and is left out of every delivery from now on."
+    message = "The line is erased, and is left out of every delivery from now on."
+    if stated:
+        message += f" So are the other lines of its stated person: {len(stated)}."
+    if inferred := [text for text, key in related.items() if key not in stored]:
+        message += f" Lines that only seemed to be the same person's, and stay: {len(inferred)}."
+        if show_inferred:
+            show_inferred(inferred)
+    return message
 
 
 def _erase_line(pg: Postgres, key: int, spellings: list[str]) -> int:
@@ -55,7 +78,7 @@ def _discard_unpublished(pg: Postgres) -> None:
 
 
 def _delete_rows(pg: Postgres, key: int, spellings: list[str]) -> int:
-    """Delete every row that is about the line, and say how many there were."""
+    """Delete every row that is about the line, and count them. Other rows stop naming it."""
     deleted = 0
     for table in PARTITIONED.values():
         c = table.parent.c
@@ -63,6 +86,8 @@ def _delete_rows(pg: Postgres, key: int, spellings: list[str]) -> int:
         names_it = names_it or [c[name].in_(spellings) for name in table.holding(Holds.LINE)]
         if names_it:
             deleted += pg.execute(table.parent.delete().where(sa.or_(*names_it))).rowcount
+        for name in table.holding(Holds.MENTION):
+            pg.execute(table.parent.update().where(c[name].in_(spellings)).values({name: None}))
     return deleted
 
 
@@ -78,6 +103,7 @@ def _replace_names(pg: Postgres, names: list[str]) -> None:
 
 def _vacuum(pg: Postgres) -> None:
     """Free the deleted rows' space, and renew the planner's samples, which quote rows."""
-    tables = [months.files, months.opt_outs, *(table.parent for table in PARTITIONED.values())]
+    tables = [months.files, months.opt_outs, months.opted_out_persons]
+    tables += [table.parent for table in PARTITIONED.values()]
     pg.exec_driver_sql("SET default_statistics_target = 10")
     pg.exec_driver_sql(f"VACUUM (ANALYZE) {', '.join(map(partitions.quoted, tables))}")

@@ -49,16 +49,20 @@ def mend_households(pg: Postgres, homes: list[Home]) -> None:
 
 def _restate(pg: Postgres, build: Owner, household: str, members: Sequence[sa.RowMapping]) -> None:
     activated_on = pa.chunked_array([[row["activated_on"] for row in members]], pa.date32())
-    head = members[int(seniority(activated_on).argmin())]["line"]
+    # A head that remains may owe its place to a former number, which its own date doesn't show.
+    heads = [row for row in members if row["is_head"]] or [members[seniority(activated_on).argmin()]]
+    head = heads[0]["line"]
     incomes = pa.Table.from_pylist(
         [dict(row) for row in members], empty_rows(results.line_income).schema
     )
     (income,) = household_income(incomes, np.zeros(len(members), np.int32)).to_pylist()
     accounts = {row["account"] for row in members} - {None}
+    people = len({row["person_id"] for row in members} - {None}) or None
+    counts = {"size": len(members), "accounts": len(accounts), "people": people}
     lines = results.household_members.partition(build)
     for table, values in (
         (results.household_members, {"is_head": lines.c.line == head}),
-        (results.households, {"head_line": head, "size": len(members), "accounts": len(accounts)}),
+        (results.households, {"head_line": head, **counts}),
         (results.household_income, income),
     ):
         partition = lines if table is results.household_members else table.partition(build)

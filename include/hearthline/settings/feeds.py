@@ -33,6 +33,7 @@ Feed = Literal[
 # Columns of analytics.household_members and of the subscribers' rows, and what stays out of them.
 _TAKEN = {
     *("month", "line", "household_id", "is_head", "confidence", "account", "activated_on"),
+    "person_id",
     *("key", "address", "machine", "line_type", "build", "build_id", "income", "age"),
     *("file", "delivered", "at", "rows", "caller", "callee", "lo", "hi", "key_a", "key_b"),
 }

@@ -160,7 +160,11 @@ def _places_of(places: Places, first: int, stop: int) -> Places:
 
 def _antennas(work: Workspace, sources: Sources, names: list[str]) -> Antennas:
     fetch_antennas(work, sources.deliveries)
-    listed = work.db.table("antennas").to_arrow_table()
+    return antennas_named(work.db.table("antennas").to_arrow_table(), names)
+
+
+def antennas_named(listed: pa.Table, names: list[str]) -> Antennas:
+    """Some antennas, with what the table `antennas` says of them."""
     listed = listed.take(pc.index_in(pa.array(names, pa.string()), listed["antenna"]))
     site_names = pc.unique(listed["site"]).drop_null().sort()
     stated: Int32s = pc.index_in(listed["site"], site_names).fill_null(-1).to_numpy()

@@ -12,6 +12,7 @@ from hearthline.lifecycle.task import Task, computing, log
 from hearthline.queries import set_variables
 from hearthline.settings import Settings
 from hearthline.summaries import roster
+from hearthline.summaries.persons import read_people
 from hearthline.summaries.published import read_keyed, read_members
 from hearthline.summaries.sources import Sources
 from hearthline.summaries.staging import Keys, without_lines
@@ -32,23 +33,22 @@ def carry_ids(settings: Settings, build: int) -> None:
         current = pa.table(
             {"key": words(keys), "founded": founded.fill_null(0)}
             | {name: subscribers[name] for name in ("line", "activated_on")}
-            | {name: groups[name] for name in ("household", "home_antenna")}
+            | {name: groups[name] for name in ("household", "home_antenna", "moved")}
             | {"recycled": positions(keys, _recycled(store, sources.build)) >= 0}
         )
         barred = roster.left_out(store, sources.build, machines=False)
-        carried = identity.carry_ids(
-            current,
-            _members_before(store, sources, barred),
-            sources.month,
-            settings.households.min_jaccard,
-        )
+        before = _members_before(store, sources, barred)
+        people = read_people(store, sources.build, words(keys))
+        handovers = None if before is None else people.handovers(words(before["key"]))
+        overlap = settings.households.min_jaccard
+        carried = identity.carry_ids(current, before, sources.month, overlap, handovers)
         members = carried.members
         passed_through.add_to_members(task.pg, settings.pass_through)
-        households = household_rows(members, subscribers, groups)
+        households = household_rows(members, subscribers, groups, people)
         for table, rows in (
             (
                 results.household_members,
-                member_rows(members, subscribers, groups, settings.pass_through),
+                member_rows(members, subscribers, groups, people, settings.pass_through),
             ),
             (results.households, households),
             (results.household_ties, tie_rows(members, _ties(store, sources.build, keys))),

@@ -4,11 +4,12 @@ import numpy as np
 
 from hearthline.graph.lookups import codes
 from hearthline.graph.services import without_services
-from hearthline.income.estimate import estimate
+from hearthline.income.by_person import estimate_by_person
 from hearthline.income.line_places import LinePlaces
 from hearthline.lifecycle.task import computing
 from hearthline.settings import Settings
 from hearthline.summaries.evidence import as_clients, read_graph, read_incomes
+from hearthline.summaries.persons import read_people
 from hearthline.summaries.published import read_keyed
 from hearthline.summaries.roster import in_order_of
 from hearthline.warehouse import figures, tables
@@ -30,8 +31,9 @@ def infer_income(settings: Settings, build: int) -> None:
         household = codes(members["household_id"])
         places = in_order_of(keys, store.read(graph.line_places.scan(sources.build)))
         frugal = settings.memory_gb < ROOMY_GB
-        found = estimate(
-            window, clients, household, LinePlaces.from_table(places), settings.income, frugal
+        people = read_people(store, sources.build, keys, window.former.lines.key)
+        found = estimate_by_person(
+            window, clients, people, household, LinePlaces.from_table(places), settings.income, frugal
         )
 
         one_member = np.empty(len(found.households), np.int64)

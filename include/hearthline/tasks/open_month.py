@@ -10,6 +10,7 @@ from hearthline.feeds.survey import survey
 from hearthline.lifecycle import order
 from hearthline.lifecycle.inbox import digest, folder_of, inbox_state
 from hearthline.privacy.opt_outs import read_opt_outs
+from hearthline.privacy.stated_links import follow_stated_links
 from hearthline.quality.names import ACCEPTABLE_NAMES
 from hearthline.settings import Settings
 from hearthline.summaries.staging import create_shared_tables
@@ -75,6 +76,7 @@ def _receive(
     """Give a build, new unless one is named, the delivery that the inbox holds now."""
     folder, seen = folder_of(settings, month), inbox_state(settings, month)
     left_out.record_opt_outs(pg, month, read_opt_outs(settings, month, left_out.keys(pg)))
+    follow_stated_links(pg, settings, month)
     extracts = survey(folder, settings)
     fingerprint = digest(
         [extract.model_dump(mode="json", exclude={"modified_ns"}) for extract in extracts],

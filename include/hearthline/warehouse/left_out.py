@@ -13,11 +13,17 @@ from hearthline.warehouse.tables import months
 from hearthline.warehouse.tables.months import opt_outs
 
 _ERASED = sa.select(months.erased.c.key)
-_KEYS = sa.select(opt_outs.c.key).where(~opt_outs.c.lifted).union(_ERASED)
+_OPTED_OUT = sa.select(opt_outs.c.key).where(~opt_outs.c.lifted)
+_KEYS = sa.union(_OPTED_OUT, _ERASED, sa.select(months.opted_out_persons.c.key))
 
 
 def keys(pg: Postgres) -> list[int]:
     return list(pg.scalars(_KEYS))
+
+
+def listed_keys(pg: Postgres) -> list[int]:
+    """Without the lines that are left out only because their stated person opted out."""
+    return list(pg.scalars(sa.union(_OPTED_OUT, _ERASED)))
 
 
 def digest(pg: Postgres) -> str:
@@ -51,4 +57,5 @@ def record_opt_outs(pg: Postgres, month: date, wishes: dict[int, bool]) -> None:
 
 def record_erasure(pg: Postgres, key: int) -> None:
     pg.execute(insert(months.erased).values(key=key).on_conflict_do_nothing())
-    pg.execute(opt_outs.delete().filter_by(key=key))
+    for table in (opt_outs, months.opted_out_persons):
+        pg.execute(table.delete().filter_by(key=key))

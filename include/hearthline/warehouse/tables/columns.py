@@ -10,6 +10,7 @@ metadata = MetaData(schema="hearthline")
 class Holds(Enum):
     KEY = "a line's 64-bit key, stored signed; the row is about that line"
     LINE = "a line's text; the row is about that line"
+    MENTION = "a line's text, in a row that is about another line; erasure clears it"
     NAME = "a name that may be a line's text or derived from it, such as a household ID"
 
 
@@ -19,6 +20,10 @@ def line_key(name: str = "key") -> Column:
 
 def line_text(name: str = "line") -> Column:
     return Column(name, Text, info={"holds": Holds.LINE})
+
+
+def line_mention(name: str) -> Column:
+    return Column(name, Text, info={"holds": Holds.MENTION})
 
 
 def derived_name(name: str) -> Column:

@@ -22,8 +22,9 @@ detection_scores = _table(
     "detection_scores",
     Column("method", Text),
     Column("taught_by", Text),
-    *counts("candidates", "service_numbers"),
-    *_numbers("mean_confidence", "held_out_f1", "account_f1"),
+    *counts("candidates", "service_numbers", "sites", "placeholders"),
+    *_numbers("mean_confidence", "expected_f1", "account_f1"),
+    *_numbers("held_out_f1", "held_out_f1_low", "held_out_f1_high"),
 )
 # What the methods lacked, in words. The topic is `households` or `income`.
 notes = _table("notes", _key("topic"), _key("position", Integer), Column("note", Text))

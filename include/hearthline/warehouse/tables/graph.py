@@ -56,6 +56,27 @@ places = Partitioned(
 
 # Written by `detect_households`.
 
+# The register of persons (`people.register`), less the lines that are plainly their own person.
+persons = Partitioned(
+    "persons",
+    "build_id",
+    line_key(),
+    Column("person", BigInteger),  # the digits of its `person_id`
+    Column("chain", BigInteger),  # the same for the numbers that were inferred to follow each other
+    Column("stated", BigInteger),  # the digest of the feed's `person`
+    Column("first_month", Date),  # NULL if this holder was listed long before
+    Column("last_month", Date),
+    Column("activated_on", Date),
+    Column("reissued", Boolean),  # the line has since passed to someone else
+)
+antenna_sites = Partitioned(
+    "antenna_sites",
+    "build_id",
+    *(Column(name, Text) for name in ("antenna", "site", "area")),
+    Column("latitude", Double),
+    Column("longitude", Double),
+)
+# The columns from `home_antenna` on describe the line's household.
 groups = Partitioned(
     "groups",
     "build_id",
@@ -63,6 +84,9 @@ groups = Partitioned(
     *counts("household", "community"),
     Column("confidence", REAL),
     Column("home_antenna", Text),
+    Column("home_site", Text),
+    Column("moved", Boolean),
+    Column("people_elsewhere", REAL),
 )
 # What the income model needs to know of each line's places.
 line_places = Partitioned(
@@ -112,6 +136,7 @@ income_evidence = Partitioned(
             "contacts", "client_contacts", "housemates", "contacts_lean", "places_lean", "own_lean"
         )
     ),
+    Column("over_inferred_link", Boolean),  # the income is the bank's, for another of its lines
 )  # fmt: skip
 
 # Kept for the newest published month alone, since they can be made again from the summaries.

@@ -171,4 +171,14 @@ opt_outs = Table(
     Column("lifted", Boolean),
 )
 
+# Every line of the stated persons who have an opted-out line, and the month that stated it.
+opted_out_persons = Table(
+    "opted_out_persons",
+    metadata,
+    Column("key", BigInteger, primary_key=True),
+    Column("person", BigInteger),
+    Column("month", Date),
+)
+
 erased = Table("erased", metadata, Column("key", BigInteger, primary_key=True))
+erased_persons = Table("erased_persons", metadata, Column("person", BigInteger, primary_key=True))

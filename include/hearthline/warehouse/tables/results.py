@@ -2,10 +2,10 @@
 
 from sqlalchemy import Boolean, Column, Date, Double, Integer, SmallInteger, Text
 
-from hearthline.warehouse.tables.columns import counts, derived_name, line_text
+from hearthline.warehouse.tables.columns import counts, derived_name, line_mention, line_text
 from hearthline.warehouse.tables.partitioned import Partitioned
 
-# Passed-through columns follow these, under their own names.
+# It also has the passed-through columns, under their own names.
 household_members = Partitioned(
     "household_members",
     "build_id",
@@ -15,6 +15,7 @@ household_members = Partitioned(
     Column("confidence", Double),
     derived_name("account"),
     Column("activated_on", Date),
+    Column("person_id", Text),  # erasure replaces it, in `privacy.persons`
 )
 households = Partitioned(
     "households",
@@ -26,6 +27,9 @@ households = Partitioned(
     Column("community", Integer),
     Column("first_month", Date),
     derived_name("lineage_id"),
+    Column("people", Integer),
+    Column("people_elsewhere", Double),
+    Column("home_site", Text),
 )
 household_ties = Partitioned(
     "household_ties",
@@ -45,6 +49,7 @@ household_events = Partitioned(
     line_text(),
     derived_name("other_household_id"),
     Column("reason", Text),
+    line_mention("previous_line"),
 )
 id_changes = Partitioned(
     "id_changes",
