@@ -78,6 +78,7 @@ def ids_changed(months: list[Month], found: list[Detection]) -> float:
         columns |= {
             "household": detection.household,
             "home_antenna": pa.nulls(count, pa.string()),
+            "moved": np.zeros(count, bool),
             "founded": np.full(count, number, np.int32),
             "recycled": np.zeros(count, bool),
         }

@@ -61,7 +61,7 @@ def score_city(name: str, folder: Path) -> list[dict]:
         if settings.cut and name in CITIES:  # only the shared cities earn the papers' dollars
             continue
         began = time.process_time()
-        found = estimate_by_person(window, clients, clients.key, *by_line, settings)
+        found = estimate_by_person(window, clients, *by_line, settings)
         between = time.process_time()
         bayes_predictions(window, label(window, clients, settings), settings)
         seconds = {"task CPU s": between - began, "bayes CPU s": time.process_time() - between}

@@ -2,7 +2,7 @@ import json
 import random
 import re
 from collections import Counter, defaultdict
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pytest
 
 from hearthline.households.events import EVENTS
 from hearthline.households.identity import carry_ids, ids_founded_by
+from tests.people.handwritten import Months, keys_of
 
 JANUARY, FEBRUARY, MARCH = (date(2026, month, 1) for month in (1, 2, 3))
 CURRENT = pa.schema(
@@ -19,6 +20,7 @@ CURRENT = pa.schema(
         "activated_on": pa.date32(),
         "household": pa.int32(),
         "home_antenna": pa.string(),
+        "moved": pa.bool_(),
         "founded": pa.int32(),
         "recycled": pa.bool_(),
     }
@@ -40,14 +42,17 @@ class Operator:
     def __init__(self):
         self.founded, self.members, self.month = Counter(), None, 0
 
-    def run(self, homes, dates=None, antennas=None, recycled="", erased="", min_jaccard=0.5):
+    def run(
+        self, homes, dates=None, moved=(), recycled="", erased="", min_jaccard=0.5, handovers=None
+    ):
         rows = [
             {
                 "key": key_of(line),
                 "line": line,
                 "activated_on": (dates or {}).get(line),
                 "household": 1000 - 7 * index,
-                "home_antenna": (antennas or {}).get(home),
+                "home_antenna": f"A{self.month}",
+                "moved": home in moved,
                 "founded": self.founded[line],
                 "recycled": line in recycled,
             }
@@ -61,10 +66,13 @@ class Operator:
             self.previous = self.members.filter(pa.array(keep, pa.bool_()))
         self.month += 1
         current = pa.Table.from_pylist(self.current, CURRENT)
-        carried = carry_ids(current, self.previous, date(2026, self.month, 1), min_jaccard)
+        carried = carry_ids(
+            current, self.previous, date(2026, self.month, 1), min_jaccard, handovers
+        )
         self.members, self.figures = carried.members, carried.figures
         self.rows = {row["line"]: row for row in carried.members.to_pylist()}
-        self.events = [tuple(row.values()) for row in carried.events.to_pylist()]
+        events = [tuple(row.values()) for row in carried.events.to_pylist()]
+        self.events = [event if event[1] == "renumbered" else event[:-1] for event in events]
         for line, row in self.rows.items():
             self.founded[line] = row["founded"]
         return {line: row["household_id"] for line, row in self.rows.items()}
@@ -102,8 +110,10 @@ def test_a_cancelling_head_ends_the_id_and_the_lineage_goes_on():
 
 def test_a_household_that_moves_keeps_its_id():
     operator = Operator()
-    ids = operator.run("ab", antennas={"ab": "A1"})
-    assert operator.run("ab", antennas={"ab": "A2"}) == ids
+    ids = operator.run("ab")
+    assert operator.run("ab") == ids
+    assert operator.events == []  # another antenna alone is no move
+    assert operator.run("ab", moved=["ab"]) == ids
     assert operator.events == [(ids["a"], "moved", None, None, None)]
     assert operator.rows["b"]["first_month"] == JANUARY
 
@@ -122,6 +132,70 @@ def test_a_recycled_number_inherits_nothing():
     assert operator.run("a", recycled="a") == {"a": nth_id("a", 1)}
     assert operator.rows["a"]["lineage_id"] == nth_id("a", 1)
     assert {event[-1] for event in operator.events} == {"recycled"}
+
+
+class OperatorWithPeople(Operator):
+    def __init__(self):
+        super().__init__()
+        self.months = Months()
+
+    def run(self, homes, persons, dates=None):
+        """`dates` are days since 1970."""
+        lines = homes.replace(" ", "")
+        before = self.months.lines if self.month else ""
+        self.months.run(lines, persons, dates=dates)
+        days = {line: date(1970, 1, 1) + timedelta((dates or {}).get(line, 100)) for line in lines}
+        return super().run(homes, days, handovers=self.months.people.handovers(keys_of(before)))
+
+    def heads(self):
+        return "".join(line for line, row in self.rows.items() if row["is_head"])
+
+
+@pytest.mark.parametrize("dates", [{}, {"b": 1, "z": 900}], ids=["tied", "older"])
+def test_a_head_with_a_new_number_keeps_the_id_and_stays_head(dates):
+    operator = OperatorWithPeople()
+    name = operator.run("bc", {7: "b"}, dates)["b"]
+    assert operator.run("zc", {7: "z"}, dates) == {"c": name, "z": name}
+    assert operator.events == [
+        (name, "joined", "z", name, "renumbered"),
+        (name, "left", "b", name, "renumbered"),
+        (name, "renumbered", "z", None, None, "b"),
+    ]
+    assert operator.heads() == "z"
+    operator.run("zc", {7: "z"}, dates)
+    assert (operator.heads(), operator.events) == ("z", [])
+
+
+def test_a_new_number_does_not_become_head_by_its_spelling():
+    operator = OperatorWithPeople()
+    operator.run("bc", {7: "c"})
+    operator.run("ba", {7: "a"})
+    assert operator.heads() == "b"
+
+
+def test_a_head_that_drops_one_of_two_sims_cancels_it_and_keeps_the_id():
+    operator, dates = OperatorWithPeople(), {"a": 1, "c": 900}
+    name = operator.run("abc", {7: "ac"}, dates)["a"]
+    assert operator.run("bc", {7: "c"}, dates) == {"b": name, "c": name}
+    assert (operator.heads(), operator.events) == ("c", [(name, "left", "a", None, "left_network")])
+
+
+def test_numbers_that_overlap_for_a_month_are_no_cancellation():
+    operator = OperatorWithPeople()
+    name = operator.run("a", {7: "a"})["a"]
+    operator.run("az", {7: "az"})
+    assert operator.run("z", {7: "z"}) == {"z": name}
+    assert [event[1:] for event in operator.events] == [
+        ("left", "a", name, "renumbered"),
+        ("renumbered", "z", None, None, "a"),
+    ]
+
+
+def test_a_new_number_in_another_home_names_both_households():
+    operator = OperatorWithPeople()
+    ids = operator.run("ab cd", {7: "b"})
+    operator.run("a cdz", {7: "z"})
+    assert (ids["c"], "renumbered", "z", ids["a"], None, "b") in operator.events
 
 
 def expected_month(current, previous, month, min_jaccard):
@@ -175,7 +249,7 @@ def expected_month(current, previous, month, min_jaccard):
             first, lineage = old[name]["first_month"], old[name]["lineage_id"]
             if head != old_head[name]:
                 events.append((name, "head_changed", head, None, "older_line"))
-            if len({old[name]["home_antenna"], now[head]["home_antenna"]} - {None}) == 2:
+            if now[head]["moved"]:
                 events.append((name, "moved", None, None, None))
         else:
             reason = "regrouped" if source else why_joined(head)
@@ -218,9 +292,9 @@ def test_random_years_follow_the_plain_rule(min_jaccard):
             home |= {line: rng.randrange(8) for line in rng.sample(letters, rng.randrange(8))}
             present = rng.sample(letters, rng.choice([0, 14, 18, 19, 20, 20, 20]))
             words = ["".join(line for line in present if home[line] == h) for h in range(8)]
-            antennas = {word: rng.choice([None, "A1", "A1", "A2"]) for word in words}
+            moved = [word for word in words if rng.random() < 0.2]
             recycled, erased = rng.sample(letters, 1), set(letters[::3]) - set(present)
-            ids = operator.run(" ".join(words), dates, antennas, recycled, erased, min_jaccard)
+            ids = operator.run(" ".join(words), dates, moved, recycled, erased, min_jaccard)
 
             previous = operator.previous.to_pylist() if month > 1 else []
             members, events, alive = expected_month(
@@ -243,4 +317,4 @@ def test_random_years_follow_the_plain_rule(min_jaccard):
             assert not ended & set(ids.values())
             ended |= set(before.values()) - set(ids.values())
             seen |= {event[1] for event in operator.events}
-    assert seen >= set(EVENTS) - {"head_changed"}
+    assert seen >= set(EVENTS) - {"head_changed", "renumbered"}

@@ -79,7 +79,7 @@ def test_a_person_is_one_client_and_keeps_a_former_number_s_income():
     nodes, incomes = np.array([0, 1, -1, 5], np.int32), np.array([100.0, 300, 50, 70])
     keys = np.array([0, 1, 4, 99], np.uint64)
     found = merge_clients(
-        Clients(nodes, incomes, incomes), keys, people, merge_window(window, people)
+        Clients(nodes, incomes, incomes, keys), people, merge_window(window, people)
     )
     assert dict(zip(found.clients.node, found.clients.income, strict=True)) == {
         0: 200,

@@ -86,7 +86,7 @@ def chained():
     months = Months()
     name = months.run("a")["a"]
     months.run("b")
-    months.register = replace(months.register, chain=own_chain(keys_of("aa"), 0))
+    months.register = replace(months.people.register, chain=own_chain(keys_of("aa"), 0))
     assert months.run("b", infer=True) == {"b": name}
     return months, name
 

@@ -111,6 +111,11 @@ class Reader:
             self.faults["manifest"] = f"{name} {problem}"
         self.faults |= self._extract.growth(self._path)
 
+    def gives(self, field: str) -> bool:
+        """Whether the file, or its layout, has anything for an optional field."""
+        plan = self._plan
+        return field in {*plan.shape.fields, *plan.layout.sql, *plan.constants}
+
     def describe(self) -> str:
         """How the file is read, for a person who is trying a new feed."""
         shape, fields = self._plan.shape, []

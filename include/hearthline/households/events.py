@@ -39,7 +39,7 @@ def list_events(
     came_from = scatter(match.row[stayed], match.home[stayed], len(current))
     went_to = at(match.group, np.where(match.renumbered, match.person, match.row), NONE)
     renumbered = np.flatnonzero(match.renumbered)
-    # A new number also leaves and joins, so last month's members plus those events give this month's.
+    # A new number also leaves and joins, so that last month's members plus those give this month's.
     is_new_number = np.zeros(len(current), bool)
     is_new_number[match.row[match.renumbered & (match.row != NONE)]] = True
     joined = np.flatnonzero(

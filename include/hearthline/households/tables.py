@@ -12,7 +12,11 @@ from hearthline.people.persons import People
 
 
 def member_rows(
-    members: pa.Table, subscribers: pa.Table, grouping: pa.Table, people: People, passed_through: list[str]
+    members: pa.Table,
+    subscribers: pa.Table,
+    grouping: pa.Table,
+    people: People,
+    passed_through: list[str],
 ) -> pa.Table:
     return pa.table(
         {name: members[name] for name in ("line", "household_id", "is_head")}
@@ -21,7 +25,9 @@ def member_rows(
     )
 
 
-def household_rows(members: pa.Table, subscribers: pa.Table, grouping: pa.Table, people: People) -> pa.Table:
+def household_rows(
+    members: pa.Table, subscribers: pa.Table, grouping: pa.Table, people: People
+) -> pa.Table:
     household = grouping["household"].to_numpy()
     heads = np.flatnonzero(members["is_head"].to_numpy())
     size = np.bincount(household)

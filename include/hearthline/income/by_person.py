@@ -68,6 +68,7 @@ def merge_clients(clients: Clients, people: People, merged: Merged) -> PersonCli
     register = people.register
     if people.count == np.count_nonzero(people.of_row >= 0):
         return PersonClients(clients, np.empty(0))
+    assert clients.key is not None
     held = np.flatnonzero(~register.reissued & (people.of_row >= 0))
     row = np.append(held, -1)[positions(clients.key, register.key[held])]
     theirs, others = np.flatnonzero(row >= 0), np.flatnonzero(row < 0)

@@ -65,7 +65,9 @@ def explain_income(row: dict[str, Any], evidence: dict[str, Any]) -> list[str]:
     if row["source"] == "bank":
         return [f"{verdict}, as the bank reports it."]
     if evidence.get("over_inferred_link"):
-        return [f"{verdict}, as the bank reports for another line that seems to be the same person's."]
+        return [
+            f"{verdict}, as the bank reports for another line that seems to be the same person's."
+        ]
 
     facts = {
         name: value for name, value in evidence.items() if value is not None and value == value

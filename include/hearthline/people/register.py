@@ -60,7 +60,7 @@ class Register:
         return type(self)(*(column[rows] for column in self._columns()))
 
     def led_by(self, lines: Self) -> Self:
-        """The present holder's row of each of these lines, or else the row given, and then the rest."""
+        """For each line, its present holder's row or else the row given; and then the rest."""
         held = np.flatnonzero(~self.reissued)
         row = np.append(held, -1)[positions(lines.key, self.key[held])]
         rest = np.ones(len(self), bool)

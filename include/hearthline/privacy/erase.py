@@ -65,7 +65,8 @@ def _erase_line(pg: Postgres, key: int, spellings: list[str]) -> int:
     deleted = _delete_rows(pg, key, spellings)
     mend_households(pg, homes)
     _replace_names(pg, [*spellings, *ids_founded_by(key % 2**64)])
-    erase_file_names(pg, spellings)
+    if spellings:  # a line that opted out before it was ever stored has only its key
+        erase_file_names(pg, spellings)
     return deleted
 
 

@@ -50,7 +50,9 @@ def mend_households(pg: Postgres, homes: list[Home]) -> None:
 def _restate(pg: Postgres, build: Owner, household: str, members: Sequence[sa.RowMapping]) -> None:
     activated_on = pa.chunked_array([[row["activated_on"] for row in members]], pa.date32())
     # A head that remains may owe its place to a former number, which its own date doesn't show.
-    heads = [row for row in members if row["is_head"]] or [members[seniority(activated_on).argmin()]]
+    heads = [row for row in members if row["is_head"]] or [
+        members[seniority(activated_on).argmin()]
+    ]
     head = heads[0]["line"]
     incomes = pa.Table.from_pylist(
         [dict(row) for row in members], empty_rows(results.line_income).schema

@@ -32,7 +32,7 @@ def lines_of(pg: Postgres, persons: list[int], keys: list[int]) -> dict[str, int
 
 
 def rename_persons(pg: Postgres, persons: list[int]) -> None:
-    """Give a random ID to the lines that remain, since the old one may be a digest of an erased line.
+    """Give the lines that remain a random ID, as the old one may be a digest of an erased line.
 
     It becomes the name of their chains too, so the next month carries it on.
     """

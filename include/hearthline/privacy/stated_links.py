@@ -79,7 +79,9 @@ def _linked(
     if not persons:
         return {}
     # One line more than a person may have is enough to show a placeholder.
-    lines_of = sa.select(stored.person, sa.func.array_agg(stored.key.distinct())[: MOST_STATED_LINES + 1])
+    lines_of = sa.select(
+        stored.person, sa.func.array_agg(stored.key.distinct())[1 : MOST_STATED_LINES + 1]
+    )
     before = pg.execute(lines_of.where(_among(stored.person, persons)).group_by(stored.person))
     now = delivered.filter(pc.is_in(delivered["person"], pa.array(list(persons), pa.int64())))
     holdings = {(person, key) for person, lines in before for key in lines}

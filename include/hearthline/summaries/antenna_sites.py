@@ -14,7 +14,9 @@ from hearthline.warehouse.tables import graph
 from hearthline.warehouse.tables.partitioned import Owner
 
 
-def store_sites(store: Store, build: Owner, listed: pa.Table, used: list[str], sites: Sites) -> None:
+def store_sites(
+    store: Store, build: Owner, listed: pa.Table, used: list[str], sites: Sites
+) -> None:
     """`sites` are those of the `used` antennas, and `listed` is the table `antennas`.
 
     An antenna that nobody used takes the site of a used one on its mast, if there is one.

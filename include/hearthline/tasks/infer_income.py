@@ -33,7 +33,13 @@ def infer_income(settings: Settings, build: int) -> None:
         frugal = settings.memory_gb < ROOMY_GB
         people = read_people(store, sources.build, keys, window.former.lines.key)
         found = estimate_by_person(
-            window, clients, people, household, LinePlaces.from_table(places), settings.income, frugal
+            window,
+            clients,
+            people,
+            household,
+            LinePlaces.from_table(places),
+            settings.income,
+            frugal,
         )
 
         one_member = np.empty(len(found.households), np.int64)
