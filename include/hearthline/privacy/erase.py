@@ -36,13 +36,14 @@ def erase(
         advisory_lock(pg, STORED_DATA)
         tidy(pg)
         with transaction(pg):
-            _discard_unpublished(pg)
+            emptied = _discard_unpublished(pg)
             stated = [key for key in erase_stated_persons(pg, list(stored)) if key not in stored]
             persons = persons_of(pg, [*stored, *stated])
             related = lines_of(pg, persons, stated)
             stored |= {key: [text for text in related if related[text] == key] for key in stated}
             found = sum(_erase_line(pg, key, spellings) for key, spellings in stored.items())
             rename_persons(pg, persons)
+        partitions.drop(pg, emptied)  # ANALYZE leaves the old samples of a table that is empty
         _vacuum(pg)
     if not found and not stated:
         return (
@@ -70,12 +71,14 @@ def _erase_line(pg: Postgres, key: int, spellings: list[str]) -> int:
     return deleted
 
 
-def _discard_unpublished(pg: Postgres) -> None:
+def _discard_unpublished(pg: Postgres) -> list[partitions.Partition]:
     """Results that were never published are emptied. Their runs start again when they go on."""
     unpublished = [build.id for build in builds.where(pg, builds.c.published_at.is_(None))]
-    partitions.empty(pg, partitions.of_owners(pg, unpublished))
+    emptied = partitions.of_owners(pg, unpublished)
+    partitions.empty(pg, emptied)
     for build in unpublished:
         builds.update(pg, build, input_digest=None)
+    return emptied
 
 
 def _delete_rows(pg: Postgres, key: int, spellings: list[str]) -> int:
