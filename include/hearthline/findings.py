@@ -10,6 +10,8 @@ from pydantic import BaseModel
 
 SMALLEST_GROUP = 15  # no figure describes fewer people
 
+EVENT_FEEDS = ("cdr", "locations")
+
 Severity = Literal["critical", "warning"]
 
 
@@ -50,20 +52,25 @@ class IncomeChange(BaseModel):
     income_month: date
     median_ratio: float
     clients: int
-
     net_leaps: int  # how many more incomes leapt up than down; negative if more leapt down
+    correlation: float | None  # of the clients' ranks by income, then and now
 
 
 class Profile(BaseModel):
-    """A delivery in figures.
+    """A delivery in figures. Every default means "not measured".
 
-    It is stored and read back in later months, perhaps by a later version, so every field but the
-    month has a default that means "not measured".
+    `warehouse.profiles` stores some of them for the next month to be compared with.
     """
 
     month: date
-    files: list[FileFacts] = []
     key_check: str | None = None
+
+    files: list[FileFacts] = []
+    # These three are columns of `sql/checked/files.sql`.
+    rejected_shares: dict[tuple[str, str], float] = {}  # by feed and name
+    event_files: dict[str, str] = {}  # each one's feed and checksum, and its name
+    delivered: list[str] = []  # the feeds that came
+    last_delivered: dict[str, date] = {}  # per feed, the last published month in which it came
 
     daily: dict[str, list[int]] = {}  # per feed, events on each day of the month
     outside: dict[str, int] = {}  # per feed, events dated in other months
@@ -74,19 +81,31 @@ class Profile(BaseModel):
 
     subscribers: int = 0
     machines: int = 0
-    known_households: int = 0  # lines whose true home is given
     conflicting_lines: int = 0
+    conflicting_homes: int = 0  # lines in two known households
     stayed: Share = Share()  # of the last published month's subscribers
+    reactivated: Share = Share()  # of those who stayed, whose activation date moved later
     filled: dict[str, Share] = {}  # per optional column, the rows that have it
+    passed_through: dict[str, Share] = {}  # the same, per passed-through column
     matched: dict[str, Share] = {}  # per feed, its lines that the other feeds know
     own_pairs: Share = Share()  # pairs in touch, of which at least one is a subscriber
+    hub_traffic: Share = Share()  # the pairs' calls and texts with strangers who reach very many
+    located_strangers: Share = Share()  # pairs with a stranger, where only the stranger is located
+    new_opt_outs: int = 0  # those that no published month has listed
+    opt_outs_match: bool = False  # whether any of them is a line that a feed has ever held
 
     active_antennas: int = 0
     unlisted: Share = Share()  # events on antennas missing from the list, if there is a list
+    events_without_calls: Share = Share()  # events on antennas that have sightings alone
 
     bank_month: date | None = None  # the newest income month in this delivery
     last_bank_month: date | None = None
     income_changes: list[IncomeChange] = []
+    income_correlation: float | None = None  # the lowest of theirs
+
+    def rows(self, feed: str) -> int:
+        """How many of a feed's rows were stored."""
+        return sum(file.stored for file in self.files if file.feed == feed)
 
     def events(self, feed: str) -> int:
         """How many of a feed's events happened in the month."""

@@ -4,25 +4,21 @@ from datetime import date
 import pytest
 
 from hearthline.findings import FileFacts
-from hearthline.quality.delivery import check_delivery
-from hearthline.settings.checks import CheckSettings
+from hearthline.quality.data_docs import data_docs
 
-JANUARY = date(2026, 1, 1)
 REKEY = "SET key = key + 1_000_000_000"
-SIZES = [100, 20_000]
-
-
-@pytest.fixture(scope="module")
-def lasts(make_profile):
-    return {lines: make_profile(month=JANUARY, lines=lines) for lines in SIZES}
+LARGE = 4000
+SIZES = [100, LARGE]
+SWAP = "UPDATE cdr SET caller_key = callee_key, callee_key = caller_key"
+STRANGE_OPT_OUTS = "INSERT INTO opt_out FROM range(-50, 0)"
 
 
 @pytest.fixture
-def failures(make_profile, lasts):
-    def judge(change="", lines=20_000, first=False, limits=None, **options):
-        profile = make_profile(change, lines=lines, has_last=not first, **options)
-        last = None if first else lasts[lines]
-        verdict = check_delivery(profile, last, limits or CheckSettings(), documents=False)
+def failures(warehouse_after):
+    def judge(change="", lines=LARGE, first=False, only=None, settings=None, **options):
+        warehouse = warehouse_after(0 if first else lines)
+        build = warehouse.deliver(change, lines=lines, **options)
+        verdict = warehouse.check(build, only, **settings or {})
         return {outcome.name: outcome for outcome in verdict.outcomes if not outcome.passed}
 
     return judge
@@ -45,7 +41,6 @@ def test_a_clean_month_neither_blocks_nor_warns(failures, lines, first):
         ("feed_empty", "DELETE FROM activity WHERE feed = 'cdr'"),
         ("feed_empty", "UPDATE subscribers SET machine = true"),
         ("feed_missing", "DELETE FROM activity WHERE feed = 'locations'; DELETE FROM places"),
-        ("feed_missing", "DELETE FROM known_households"),
         ("column_missing", "UPDATE subscribers SET account = NULL"),
         ("column_missing", "UPDATE masts SET share = share / 2"),
         ("wrong_month", "UPDATE activity SET day = day - 31 WHERE feed = 'cdr'"),
@@ -71,10 +66,19 @@ def test_a_clean_month_neither_blocks_nor_warns(failures, lines, first):
         ("income_scale", "UPDATE bank SET income = income / 1000"),
         ("income_scale", "UPDATE bank SET income = income * 100 WHERE key % 4 = 0"),
         ("income_scale", "UPDATE bank SET income = income * 100, key = key + 1"),
+        ("income_order", "UPDATE bank SET income = 2000 - key % 977"),
+        (
+            "activation_dates",
+            "UPDATE subscribers SET activated_on = '2026-02-01' WHERE key % 5 = 0",
+        ),
+        ("caller_callee_swapped", SWAP),
+        ("service_calls", "UPDATE activity SET service = events - events // 4 WHERE feed = 'cdr'"),
+        ("service_calls", "UPDATE pairs SET hi = -1, calls = 12 WHERE hi > 1e6"),
+        ("opt_outs_match", STRANGE_OPT_OUTS),
     ],
 )
 def test_a_bad_month_blocks(failures, lines, name, change):
-    assert name in blocking(failures(change, lines))
+    assert name in blocking(failures(change, lines, only=[name]))
 
 
 @pytest.mark.parametrize(
@@ -82,6 +86,7 @@ def test_a_bad_month_blocks(failures, lines, name, change):
     [
         ("subscriber_match", f"UPDATE subscribers {REKEY}"),
         ("bank_match", f"UPDATE bank {REKEY}"),
+        ("caller_callee_swapped", SWAP),
         ("time_zone", "UPDATE activity SET hour = (hour + 4) % 24"),
         ("time_zone", "UPDATE activity SET hour = (hour + 9) % 24 WHERE day(day) = 3"),
         (
@@ -91,7 +96,46 @@ def test_a_bad_month_blocks(failures, lines, name, change):
     ],
 )
 def test_a_bad_first_month_blocks(failures, name, change):
-    assert name in blocking(failures(change, first=True))
+    assert name in blocking(failures(change, first=True, only=[name]))
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("income_order", "UPDATE bank SET income = 1e3 + hash(key) % 977"),
+        ("income_order", "UPDATE bank SET income = 1e3 + hash(key) % 977 WHERE key % 2 = 0"),
+        ("caller_callee_swapped", f"{SWAP} WHERE caller_key % 2 = 0"),
+    ],
+)
+def test_a_large_month_blocks_though_chance_might_excuse_a_small_one(failures, name, change):
+    assert name in blocking(failures(change, only=[name]))
+
+
+def test_opt_outs_pass_if_one_is_a_former_subscriber_or_they_are_applied_upstream(failures):
+    only, upstream = ["opt_outs_match"], {"checks": {"opt_outs_applied_upstream": True}}
+    assert failures(f"{STRANGE_OPT_OUTS}; INSERT INTO opt_out VALUES (3)", only=only) == {}
+    assert failures(STRANGE_OPT_OUTS, only=only, settings=upstream) == {}
+
+
+@pytest.mark.parametrize(
+    ("feed", "every", "month", "expected"),
+    [
+        ("known_households", None, 2, set()),
+        ("known_households", "month", 2, {"feed_missing"}),
+        ("bank", "quarter", 3, set()),
+        ("bank", "quarter", 4, {"bank_missing"}),
+        ("bank", "sometimes", 9, set()),
+    ],
+)
+def test_a_feed_is_missed_only_when_it_is_due(failures, feed, every, month, expected):
+    failed = failures(
+        f"DELETE FROM {feed}",
+        lines=100,
+        month=date(2026, month, 1),
+        only=["feed_missing", "bank_missing"],
+        settings={"feeds": {feed: {"every": every}}},
+    )
+    assert set(failed) == expected
 
 
 @pytest.mark.parametrize(
@@ -101,9 +145,10 @@ def test_a_bad_first_month_blocks(failures, name, change):
         ("bank_missing", "DELETE FROM bank; INSERT INTO bank FROM last_bank"),
         ("unlisted_antennas", "DELETE FROM antennas WHERE antenna LIKE 'm1%'"),
         ("silent_antennas", "UPDATE masts SET antenna = 'm0' WHERE antenna LIKE 'm1%'"),
+        ("silent_antennas", "DELETE FROM cdr WHERE caller_key % 4 = 0"),
         ("known_match", f"UPDATE known_households {REKEY}"),
         ("daily_rhythm", "UPDATE activity SET hour = (hour + 2) % 24"),
-        ("late_records", "INSERT INTO activity VALUES ('cdr', '2026-01-31', 9, 60000, 0, 0, 0)"),
+        ("late_records", "INSERT INTO activity VALUES ('cdr', '2026-01-31', 9, 12000, 0, 0, 0)"),
         ("conflicting_lines", "INSERT INTO subscribers (key, account) VALUES (3, 'other')"),
         ("conflicting_lines", "INSERT INTO known_households VALUES (3, 'other')"),
     ],
@@ -132,7 +177,10 @@ def test_ordinary_life_does_not_block(failures, change):
 
 def test_one_week_in_another_zone_blocks_a_small_month(failures):
     change = "UPDATE activity SET hour = (hour + 12) % 24, events = 3 * events WHERE day(day) <= 7"
-    assert "2026-02-01 to 2026-02-07" in failures(change, lines=100)["time_zone"].observed
+    assert (
+        "2026-02-01 to 2026-02-07"
+        in failures(change, 100, only=["time_zone"])["time_zone"].observed
+    )
 
 
 def test_missing_days_are_named(failures):
@@ -182,17 +230,23 @@ def test_a_changed_key_blocks(failures):
 
 def test_thresholds_are_settings(failures):
     doubled = "UPDATE activity SET events = events * 2"
-    assert failures(doubled, limits=CheckSettings(max_volume_factor=3)) == {}
+    assert failures(doubled, settings={"checks": {"max_volume_factor": 3}}) == {}
 
 
 def test_a_gap_allows_more_change(failures):
     change = "DELETE FROM subscribers WHERE key % 4 = 0"
-    assert "subscriber_count" not in failures(change, month=date(2026, 7, 1))
+    assert "subscriber_count" not in failures(
+        change, month=date(2026, 7, 1), only=["subscriber_count"]
+    )
 
 
-def test_data_docs_are_escaped_and_fetch_nothing(make_profile, caplog):
+def test_data_docs_are_escaped_and_fetch_nothing(warehouse_after, caplog):
     file = FileFacts(name="<b>$x{{7*7}}.csv", feed="cdr", faults={"file_empty": "no rows"})
-    documents = check_delivery(make_profile(files=[file]), None, CheckSettings()).documents
+    warehouse = warehouse_after(0)
+    build = warehouse.deliver(lines=100, files=[file])
+    verdict = warehouse.check(build)
+    caplog.clear()
+    documents = data_docs("delivery", build.month, verdict.findings, verdict.outcomes)
     page = documents["data-docs/index.html"].decode()
     assert "&lt;b&gt;$x{{7*7}}.csv" in page
     assert "Blocks on failure. Expected: no empty file. Seen: &lt;b&gt;" in page

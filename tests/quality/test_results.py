@@ -1,18 +1,23 @@
 import subprocess
 import sys
-from datetime import date
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from hearthline.quality import delivery, results
+from hearthline.quality.data_docs import data_docs
 from hearthline.quality.names import ACCEPTABLE_NAMES, CHECK_NAMES
 from hearthline.quality.results import Results, check_results
+from hearthline.quality.suite import shipped_suites
+from hearthline.quality.validation import import_great_expectations
 from hearthline.settings.checks import CheckSettings
+from hearthline.warehouse import builds, figures, tables
+from tests.deliveries import FEB
 
 SIZES = {1: 300, 2: 200, 3: 100}
 CLEAN = {
-    "month": date(2026, 2, 1),
     "subscribers": 1000,
     "member_rows": 1000,
     "distinct_members": 1000,
@@ -25,6 +30,41 @@ CLEAN = {
 }
 LARGE = {"large_households": "warning"}
 FIRST = {"last_sizes": None, "lines_compared": 0, "lines_kept_id": 0}
+
+
+@pytest.fixture
+def judge(warehouse_after):
+    """Store tables that have the figures given, and check them."""
+    warehouse = warehouse_after(0)
+    pg, store = warehouse.pg, warehouse.work.store
+
+    def judge(**change):
+        facts = Results(**CLEAN | change)
+        build = builds.get(pg, builds.start(pg, FEB))
+        sizes = np.repeat(list(facts.sizes), list(facts.sizes.values()))
+        for table, count, columns in (
+            (tables.results.household_members, facts.member_rows, {}),
+            (tables.results.households, len(sizes), {"size": sizes}),
+            (
+                tables.results.line_income,
+                facts.income_rows,
+                {"category": ["low"] * facts.income_rows},
+            ),
+        ):
+            store.replace(table, build.owner, filler(table, count, columns))
+        store.commit()
+        counts = {column.name: 0 for column in tables.figures.household_counts.c}
+        counts["lines_kept_id"] = facts.lines_kept_id
+        figures.save(pg, tables.figures.household_counts, build.id, [counts])
+        figures.save_notes(pg, build.id, "households", facts.notes)
+        return check_results(pg, build, facts, warehouse.settings)
+
+    return judge
+
+
+def filler(table, count, columns):
+    numbers = pa.array(range(count), pa.int32())
+    return pa.table({column.name: numbers for column in table.columns} | columns)
 
 
 @pytest.mark.parametrize(
@@ -48,15 +88,25 @@ FIRST = {"last_sizes": None, "lines_compared": 0, "lines_kept_id": 0}
         ({"notes": ["There are no antennas."]}, {"weak_evidence": "warning"}),
     ],
 )
-def test_what_fails(change, expected):
-    verdict = check_results(Results(**CLEAN | change), CheckSettings())
+def test_what_fails(judge, change, expected):
+    verdict = judge(**change)
     assert {o.name: o.severity for o in verdict.outcomes if not o.passed} == expected
 
 
-def test_the_index_reaches_both_suites():
-    index = check_results(Results(**CLEAN), CheckSettings()).documents["data-docs/index.html"]
+def test_the_index_reaches_both_suites(judge):
+    verdict = judge()
+    index = data_docs("results", FEB, verdict.findings, verdict.outcomes)["data-docs/index.html"]
     assert b"id_churn" in index
     assert b'href="delivery.html"' in index
+
+
+@pytest.mark.parametrize("stage", [delivery, results])
+def test_the_shipped_suites_are_valid_and_state_their_checks_severities(stage):
+    gx, stated = import_great_expectations(), set()
+    for name, expectations in shipped_suites(stage.STAGE).items():
+        for each in gx.ExpectationSuite(name, expectations).expectations:
+            stated.add((each.meta["check"], each.severity.value))
+    assert stated == {(check.name, check.severity) for check in stage.CHECKS}
 
 
 def test_names_are_unique_and_broken_tables_cannot_be_accepted():
@@ -74,4 +124,4 @@ def test_the_manual_lists_every_check_and_default():
     for check in (*delivery.CHECKS, *results.CHECKS):
         assert f"`{check.name}` | {'blocks' if check.severity == 'critical' else 'warns'}" in manual
     for name, default in CheckSettings():
-        assert f"`{name}` {default:g}" in manual
+        assert f"`{name}` {'false' if default is False else format(default, 'g')}" in manual

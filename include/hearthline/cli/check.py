@@ -32,6 +32,7 @@ def check(month: Month, inbox: Inbox = None, home: Home = None) -> None:
     with ExitStack() as stack:
         if not (has_warehouse(settings) and settings.home.is_dir()):
             elsewhere = Path(stack.enter_context(TemporaryDirectory()))
+            (elsewhere / settings.suites_folder.name).symlink_to(settings.suites_folder)
             settings = settings.model_copy(update={"home": elsewhere})
         settings = stack.enter_context(warehouse(settings))
         outcomes = command.check(settings, day, partial(_show, settings, day))
@@ -41,7 +42,8 @@ def check(month: Month, inbox: Inbox = None, home: Home = None) -> None:
     print(f"\n{len(outcomes) - len(failed)} of {len(outcomes)} checks pass.")
     for outcome in failed:
         if not outcome.blocks:
-            print(f"Warning: {outcome.name}: {outcome.observed}; expected {outcome.expected}.")
+            label = "Accepted" if outcome.accepted_because else "Warning"
+            print(f"{label}: {outcome.name}: {outcome.observed}; expected {outcome.expected}.")
     refuse_if_blocked(day, outcomes)
 
 

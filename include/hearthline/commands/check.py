@@ -13,16 +13,23 @@ from hearthline.findings import FileFacts, Outcome
 from hearthline.lifecycle.inbox import folder_of
 from hearthline.lifecycle.task import STORED_DATA
 from hearthline.lifecycle.tidy import in_use_lock
-from hearthline.lifecycle.verdicts import profiles
 from hearthline.privacy.opt_outs import read_opt_outs
 from hearthline.privacy.stated_links import stated_lines
 from hearthline.quality.delivery import check_delivery
+from hearthline.quality.user_suites import read_user_checks
 from hearthline.settings import Settings
 from hearthline.summaries.monthly import count_repeats, summarise_delivery
 from hearthline.summaries.staging import Rejects, Stage, create_shared_tables, signed
 from hearthline.summaries.workspace import workspace
-from hearthline.warehouse import checks, left_out, partitions, passed_through
-from hearthline.warehouse.connection import Postgres, advisory_lock, connect
+from hearthline.warehouse import (
+    acceptances,
+    builds,
+    deliveries,
+    left_out,
+    partitions,
+    passed_through,
+)
+from hearthline.warehouse.connection import Postgres, advisory_lock, connect, rolled_back
 from hearthline.warehouse.store import postgres_store
 from hearthline.warehouse.tables import months
 from hearthline.warehouse.tables.partitioned import WHOLE, Owner
@@ -33,6 +40,7 @@ def check(
 ) -> list[Outcome]:
     """What the checks would say."""
     folder = folder_of(settings, month)
+    read_user_checks(settings.suites_folder)  # so that a broken suite is refused before the load
     extracts = survey(folder, settings)
     with (
         connect(settings) as pg,
@@ -41,7 +49,8 @@ def check(
         workspace(settings, store) as work,
     ):
         before = left_out.listed_keys(pg)
-        wishes = dict.fromkeys(before, False) | read_opt_outs(settings, month, before)
+        delivered = read_opt_outs(settings, month, before)
+        wishes = dict.fromkeys(before, False) | delivered
         listed = [key for key, lifted in wishes.items() if not lifted]
         barred = signed({*listed, *stated_lines(pg, settings, month, listed)})
         passed_through.add_to_subscribers(pg, settings.pass_through)
@@ -56,10 +65,18 @@ def check(
             facts.repeated = repeats.get(number, 0)
             facts.stored -= facts.repeated
             show(extracts[number], facts, rejects)
-        files = [facts for facts, _ in read]
-        profile, last = profiles(pg, work, delivery, files, key_check(settings))
-        outcomes = check_delivery(profile, last, settings.checks, documents=False).outcomes
-        return checks.with_acceptances(outcomes, checks.accepted(pg, month))
+        with rolled_back(pg):  # the rows that a run would have written by now
+            files = [(0, extract.model_dump(mode="json")) for extract in extracts]
+            deliveries.register(pg, month, "", 1, key_check(settings), files, delivery.id)
+            for number, (facts, rejects) in enumerate(read):
+                deliveries.record_file(pg, delivery.id, number, facts, rejects)
+            deliveries.close(pg, delivery.id, repeats, {})
+            left_out.record_opt_outs(pg, month, delivered)
+            left_out.record_matches(pg, stage.matched)
+            build = builds.start(pg, month)
+            builds.update(pg, build, delivery_id=delivery.id)
+            verdict = check_delivery(pg, work, builds.get(pg, build), settings)
+        return acceptances.apply(pg, month, verdict.outcomes)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from hearthline.lifecycle.inbox import digest
 from hearthline.months import add_months
-from hearthline.warehouse import builds, checks, deliveries, left_out
+from hearthline.warehouse import acceptances, builds, deliveries, left_out
 from hearthline.warehouse.builds import IS_PUBLISHED, Build, c
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables import months
@@ -75,7 +75,8 @@ def awaited(pg: Postgres, month: date) -> date | None:
     begun = builds.where(pg, c.month <= month, c.state.in_(["published", "running", "waiting"]))
     shown = {build.month for build in begun if build.state == "published"}
     first = all(build.month == month for build in begun)
-    return None if first or shown & {month, before} or GAP in checks.accepted(pg, month) else before
+    skipped = GAP in acceptances.reasons(pg, month)
+    return None if first or shown & {month, before} or skipped else before
 
 
 def is_expected(pg: Postgres, month: date) -> bool:

@@ -63,9 +63,10 @@ def computing(settings: Settings, build: int, name: str) -> Iterator[Task]:
             ending = overtaken(task.pg, task.build)
         if ending:
             raise ending
-        if name != "validate_results":  # which may be running again to mend its own verdict
-            # Marking a failed task as a success in Airflow does not get a month past its checks.
-            checks.refuse_if_blocked(task.build.month, checks.of_build(task.pg, build))
+        if name not in ("report", "publish"):  # the rest change the results, or judge them anew
+            checks.forget(task.pg, build, "results")
+        # Marking a failed task as a success in Airflow does not get a month past its checks.
+        checks.refuse_if_blocked(task.build.month, checks.of_build(task.pg, build))
         yield task
 
 

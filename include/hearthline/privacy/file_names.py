@@ -4,7 +4,14 @@ import sqlalchemy as sa
 
 from hearthline.feeds.names import hide_lines
 from hearthline.warehouse.connection import Postgres
-from hearthline.warehouse.tables.months import builds, checks, documents, file_faults, files
+from hearthline.warehouse.tables.months import (
+    acceptances,
+    builds,
+    checks,
+    documents,
+    file_faults,
+    files,
+)
 
 
 def erase_file_names(pg: Postgres, spellings: list[str]) -> None:
@@ -15,10 +22,9 @@ def erase_file_names(pg: Postgres, spellings: list[str]) -> None:
         if hidden == name:
             continue
         pg.execute(files.update().filter_by(name=name).values(name=hidden, checksum=""))
-        for text in (checks.c.observed, file_faults.c.observed, builds.c.message):
+        findings = (checks.c.observed, acceptances.c.finding, file_faults.c.observed)
+        for text in (*findings, builds.c.message):
             pg.execute(text.table.update().values({text: sa.func.replace(text, name, hidden)}))
-        figures = sa.func.replace(builds.c.figures.cast(sa.Text), name, hidden)
-        pg.execute(builds.update().values(figures=figures.cast(builds.c.figures.type)))
         page = sa.func.replace(sa.func.convert_from(documents.c.content, "UTF8"), name, hidden)
         pages = documents.update().where(documents.c.path.endswith(".html"))
         pg.execute(pages.values(content=sa.func.convert_to(page, "UTF8")))

@@ -31,6 +31,11 @@ def lowest_share(now: Share, last: Share, drop: float) -> float:
     return max(0, least - slack(least, min(now.whole, last.whole)))
 
 
+def lowest_correlation(correlation: float, count: int) -> float:
+    """The least that chance may make of it among so many, by Fisher's transformation."""
+    return math.tanh(math.atanh(correlation) - SIGMAS / math.sqrt(count - 3))
+
+
 def burstiness(hourly: Sequence[Sequence[int]]) -> float:
     """How many times more than Poisson's the counts vary, given each day's and hour's totals."""
     hours = [sum(counts) for counts in zip(*hourly, strict=True)]
@@ -50,13 +55,20 @@ def without_festivals(daily: Sequence[int]) -> list[int]:
     return [min(count, ceiling) for count in daily]
 
 
-def missing_runs(daily: Sequence[int], min_share: float, burst: float) -> list[range]:
-    """Runs of days, counted from 0, that are too quiet for the rest of the month to explain."""
+def usual_day(daily: Sequence[int], burst: float) -> float:
+    """The events of a usual day, or 0 if the month has too few to tell."""
     if sum(daily) < FEW_CONVERSATIONS * burst:
-        return []
+        return 0
     counts = without_festivals(daily)
     # A trickle of stray records does not make a day present.
-    usual = median(count for count in counts if count > max(counts) / 50)
+    return median(count for count in counts if count > max(counts) / 50)
+
+
+def missing_runs(daily: Sequence[int], min_share: float, burst: float) -> list[range]:
+    """Runs of days, counted from 0, that are too quiet for the rest of the month to explain."""
+    if not (usual := usual_day(daily, burst)):
+        return []
+    counts = without_festivals(daily)
     quiet = [count < min_share * usual for count in counts]
     runs = []
     for is_quiet, group in groupby(range(len(counts)), key=quiet.__getitem__):

@@ -1,13 +1,13 @@
 """What the checks of a delivery look at."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 
 from hearthline.findings import Profile
 from hearthline.quality.chance import burstiness
-
-EVENT_FEEDS = ("cdr", "locations")
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Comparison:
 
     now: Profile
     last: Profile | None
+    every: Mapping[str, str] = field(default_factory=dict)  # where a feed's settings say
 
     @cached_property
     def burst(self) -> float:
@@ -25,5 +26,17 @@ class Comparison:
     @property
     def drift(self) -> float:
         """How many times one month's allowance for change applies: more after a gap."""
-        now, last = self.now.month, (self.last or self.now).month
-        return math.sqrt(max(1, 12 * (now.year - last.year) + now.month - last.month))
+        return math.sqrt(max(1, self._months_since((self.last or self.now).month)))
+
+    def is_due(self, feed: str) -> bool:
+        """Whether the feed should have come this month."""
+        came, every = self.now.last_delivered.get(feed), self.every.get(feed)
+        if every == "quarter":
+            return came is not None and self._months_since(came) >= 3
+        if every is None and came and self.last:
+            # Sightings that have ended for good are accepted once, and not missed again.
+            return feed == "bank" or (feed == "locations" and came == self.last.month)
+        return every == "month"
+
+    def _months_since(self, earlier: date) -> int:
+        return 12 * (self.now.month.year - earlier.year) + self.now.month.month - earlier.month

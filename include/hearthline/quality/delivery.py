@@ -1,17 +1,34 @@
-"""The suite that judges a delivery before anything is computed from it."""
+"""The checks that judge a delivery before anything is computed from it."""
 
-from hearthline.findings import Profile
+from collections.abc import Sequence
+
 from hearthline.quality import files, people, traffic
 from hearthline.quality.comparison import Comparison
-from hearthline.quality.suite import Verdict, checks_in, run_suite
-from hearthline.settings.checks import CheckSettings
+from hearthline.quality.profile import profile_delivery
+from hearthline.quality.suite import Check, Verdict, checks_in, run_checks
+from hearthline.quality.user_suites import run_user_checks
+from hearthline.settings import Settings
+from hearthline.summaries.workspace import Workspace
+from hearthline.warehouse import builds, profiles
+from hearthline.warehouse.builds import Build
+from hearthline.warehouse.connection import Postgres
 
+STAGE = "delivery"
 CHECKS = checks_in(vars(files), vars(traffic), vars(people))
 
 
 def check_delivery(
-    profile: Profile, last: Profile | None, settings: CheckSettings, documents: bool = True
+    pg: Postgres,
+    work: Workspace,
+    build: Build,
+    settings: Settings,
+    checks: Sequence[Check] = CHECKS,
 ) -> Verdict:
-    """`last` is the profile of the newest published month before this one."""
-    facts = Comparison(profile, last)
-    return run_suite("delivery", profile.month, CHECKS, facts, settings, documents)
+    """Judge the build's delivery beside that of the newest published month before it."""
+    previous = next(reversed(builds.published_before(pg, build.month)), None)
+    profile = profile_delivery(pg, work, build, previous, settings)
+    profiles.save(pg, build.id, profile)
+    every = {name: feed.every for name, feed in settings.feeds.items() if feed.every}
+    facts = Comparison(profile, profiles.read(pg, previous) if previous else None, every)
+    ours = run_checks(pg, build, STAGE, checks, facts, settings.checks)
+    return ours + run_user_checks(pg, build, STAGE, settings.suites_folder)

@@ -1,15 +1,19 @@
 """Checks that every file and feed arrived whole."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from hearthline.findings import FileFacts, Share
+from hearthline.months import add_months
 from hearthline.quality.chance import lowest_share
-from hearthline.quality.comparison import EVENT_FEEDS, Comparison
+from hearthline.quality.comparison import Comparison
 from hearthline.quality.suite import Measure, blocks, none_of, warns
 from hearthline.settings.checks import CheckSettings
 
-# So few rejects are never many, however small their file.
-FEW_REJECTS = 10
+# Those whose absence blocks when they are due. Calls, subscribers and the bank have other checks.
+OPTIONAL_FEEDS = ("locations", "known_households", "antennas", "opt_out", "corrections")
+# Fewer new opt-outs than this may all be of people who have left the network.
+ENOUGH_OPT_OUTS = 5
 
 
 def _faults(month: Comparison, name: str) -> list[str]:
@@ -51,17 +55,13 @@ def antenna_positions(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
 @blocks("Replace it with this month's file.")
 def file_resent(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
     if month.last:
-        earlier = {(file.feed, file.checksum) for file in month.last.files}
+        earlier = sorted({f"{file.feed} {file.checksum}" for file in month.last.files})
         resent = [
-            f"{file.name} is the same as in {month.last.month:%Y-%m}"
-            for file in month.now.files
-            if file.feed in EVENT_FEEDS
-            and (file.feed, file.checksum) in earlier
-            and file.stored + file.repeated
-            # One long file may serve every month, if a filter selects the month's rows.
-            and (not file.filtered or month.now.outside.get(file.feed))
+            f"{month.now.event_files[file]} is the same as in {month.last.month:%Y-%m}"
+            for file in earlier
+            if file in month.now.event_files
         ]
-        yield none_of(resent, "no file of events sent before")
+        yield none_of(resent, "no file of events sent before", last_months=earlier)
 
 
 def _rejects(file: FileFacts) -> str:
@@ -70,26 +70,11 @@ def _rejects(file: FileFacts) -> str:
     return f"{file.name}: {file.rejected:,} of {file.rows_read:,} rows rejected{commonest}"
 
 
-def _spoilt(feed: list[FileFacts], limits: CheckSettings) -> list[FileFacts]:
-    """A feed's files that have many rejects, each alone or all together."""
-    few = min(FEW_REJECTS, sum(file.rows_read for file in feed) / 5)
-
-    def has_many(*files: FileFacts) -> bool:
-        wanted = sum(file.rows_read - file.filtered for file in files)
-        return sum(file.rejected for file in files) > max(few, limits.max_rejected_share * wanted)
-
-    together = has_many(*feed)
-    return [file for file in feed if file.rejected and (together or has_many(file))]
-
-
 @blocks("Mend the rows, or describe the layout in hearthline.toml; `hearthline check` shows them.")
 def many_rejects(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
-    culprits = [
-        _rejects(file)
-        for feed in sorted({file.feed for file in month.now.files})
-        for file in _spoilt([f for f in month.now.files if f.feed == feed], limits)
-    ]
-    yield none_of(culprits, f"at most {limits.max_rejected_share:.0%} of a file's rows rejected")
+    shares, most = month.now.rejected_shares, limits.max_rejected_share
+    culprits = [_rejects(file) for file in month.now.files if shares[file.feed, file.name] > most]
+    yield none_of(culprits, f"at most {most:.0%} of a file's rows rejected", share=most)
 
 
 @blocks("Mend the rows: each is a person's wish to be left out.")
@@ -98,12 +83,15 @@ def opt_out_rejects(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
     yield none_of(lost, "no rejected opt-out")
 
 
-@warns("Unless these lines are removed before delivery, check that the list has the same hash key.")
-def opt_outs_match(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
-    listed = sum(file.stored for file in month.now.files if file.feed == "opt_out")
-    if listed >= 5:  # fewer may all have left the network, or be lifted
-        removed = sum(file.opted_out for file in month.now.files)
-        yield Measure(removed, f"{listed:,} opt-outs removed {removed:,} rows", "some rows", low=1)
+@blocks(
+    "Have the list written and hashed like the other feeds, or these people will be published. If "
+    "they are removed before delivery, set opt_outs_applied_upstream = true under [checks]."
+)
+def opt_outs_match(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    new, match = month.now.new_opt_outs, month.now.opt_outs_match
+    if new >= ENOUGH_OPT_OUTS and not limits.opt_outs_applied_upstream:
+        observed = f"of {new:,} new opt-outs, {'some match' if match else 'none matches'} a line"
+        yield Measure(match, observed, "some that a feed has held", low=1)
 
 
 @warns("Tell the sender; `hearthline check` shows each row's line number and reason.")
@@ -114,41 +102,58 @@ def rejects(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
 @blocks("Deliver the feed's rows for this month; `hearthline check` says how each file is read.")
 def feed_empty(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
     calls, lines = month.now.events("cdr"), month.now.subscribers - month.now.machines
-    yield Measure(calls, f"cdr has {calls:,} records in the month", "some records", low=1)
-    yield Measure(lines, f"subscribers has {lines:,} lines of people", "some lines", low=1)
+    yield Measure(calls, f"cdr has {calls:,} records in the month", "some records", 1, of="cdr")
+    yield Measure(lines, f"subscribers has {lines:,} lines of people", "some lines", 1, of="lines")
 
 
-@blocks("Deliver the feed. If it has ended for good, accept this once; households will change.")
+@blocks(
+    "Deliver the feed, or say how often it comes with `every` under [feeds.NAME]. If it has ended "
+    "for good, accept this once; households will change."
+)
 def feed_missing(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
-    if last := month.last:
-        counts = {
-            "locations": (month.now.events("locations"), last.events("locations")),
-            "known_households": (month.now.known_households, last.known_households),
-        }
-        gone = [
-            f"no {feed}, which had {before:,} rows in {last.month:%Y-%m}"
-            for feed, (now, before) in counts.items()
-            if before and not now
-        ]
-        yield none_of(gone, "no feed lost that households depend on")
+    def absence(feed: str) -> str:
+        if month.last and (rows := month.last.events(feed) or month.last.rows(feed)):
+            return f"no {feed}, which had {rows:,} rows in {month.last.month:%Y-%m}"
+        return f"no {feed}"
+
+    if due := [feed for feed in OPTIONAL_FEEDS if month.is_due(feed)]:
+        gone = [absence(feed) for feed in due if feed not in month.now.delivered]
+        yield none_of(gone, "every feed that is due", due=due)
+
+
+def _as_filled(
+    column: str, now: Share, last: Share, limits: CheckSettings, of: str = ""
+) -> Iterator[Measure]:
+    if now.whole and last.part:
+        least = lowest_share(now, last, limits.max_column_drop)
+        if of == "passed_through":  # analysts select on it, so empty is never put down to chance
+            least = max(least, 0.5 / now.whole)
+        expected = f"{column} on {least:.0%} or more (last month {last.value:.0%})"
+        observed = f"{column} on {now} rows"
+        yield Measure(now.value, observed, expected, least, of=of or column, column=of and column)
 
 
 @blocks("Restore the column, or map its new name in hearthline.toml.")
 def column_missing(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
     if absent := _faults(month, "column_missing"):
         yield none_of(absent, "each passed-through column in some file")
-    for column, last in month.last.filled.items() if month.last else ():
-        now = month.now.filled.get(column, Share())
-        if now.whole and last.part:
-            least = lowest_share(now, last, limits.max_column_drop)
-            expected = f"{column} on {least:.0%} or more (last month {last.value:.0%})"
-            yield Measure(now.value, f"{column} on {now} rows", expected, low=least)
+    if last := month.last:
+        for column, now in month.now.filled.items():
+            yield from _as_filled(column, now, last.filled.get(column, Share()), limits)
+        for column, now in month.now.passed_through.items():
+            before = last.passed_through.get(column, Share())
+            yield from _as_filled(column, now, before, limits, "passed_through")
 
 
-@warns("Ask the bank for the month. Until then, incomes rest on earlier months.")
+@warns(
+    "Ask the bank for the month, or say how often it delivers with `every` under [feeds.bank]. "
+    "Until then, incomes rest on earlier months."
+)
 def bank_missing(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
-    if last := month.now.last_bank_month:
-        newest = month.now.bank_month or last
-        observed = f"the newest incomes are of {max(newest, last):%Y-%m}"
-        fresh = newest > last or newest >= month.now.month
-        yield Measure(fresh, observed, f"incomes newer than {last:%Y-%m}", low=1)
+    now, last = month.now.bank_month, month.now.last_bank_month
+    if month.is_due("bank") and not (last and last >= month.now.month):
+        newest = max(filter(None, (now, last)), default=None)
+        observed = f"the newest incomes are of {newest:%Y-%m}" if newest else "no incomes"
+        expected = f"incomes newer than {last:%Y-%m}" if last else "some incomes"
+        first = add_months(last, 1) if last else date.min
+        yield Measure(newest != last, observed, expected, 1, parameters={"month": first})

@@ -4,14 +4,19 @@ import math
 from collections.abc import Iterator
 
 from hearthline.findings import Share
-from hearthline.quality.chance import lowest_share, slack
+from hearthline.quality.chance import lowest_correlation, lowest_share, slack
 from hearthline.quality.comparison import Comparison
+from hearthline.quality.incomes import ENOUGH_CLIENTS
 from hearthline.quality.suite import Measure, blocks, none_of, warns
 from hearthline.settings.checks import CheckSettings
 
 KEY_REMEDY = "Have every file's lines written the same way and hashed with the same key."
 # With fewer lines than this, a share or a median says nothing.
 ENOUGH_LINES = 5
+# One swapped file of four moves the share of located strangers by more than this.
+LOCATED_STRANGERS_RISE = 0.2
+# Shuffling a third of the clients takes more than this share off the incomes' correlation.
+CORRELATION_DROP = 0.3
 
 
 @blocks("Look for a missing, partial or extra subscribers file.")
@@ -31,6 +36,34 @@ def subscriber_turnover(month: Comparison, limits: CheckSettings) -> Iterator[Me
         least = max(0, least - slack(least, stayed.whole))
         observed = f"{stayed} of last month's subscribers remain"
         yield Measure(stayed.value, observed, f"{least:.0%} or more", low=least)
+
+
+@blocks(
+    "Ask billing for the true dates. A later date means that the number has a new holder, so if "
+    "this is accepted these lines lose their history and IDs, and id_churn may block next."
+)
+def activation_dates(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    if (later := month.now.reactivated).whole:
+        most = limits.max_reactivated_share * month.drift
+        most = min(1, most + slack(most, later.whole))
+        observed = f"{later} of last month's lines have a later activated_on"
+        yield Measure(later.value, observed, f"at most {most:.0%}", high=most)
+
+
+@blocks(
+    "Caller and callee may be swapped: check `columns` and `direction` in hearthline.toml. "
+    "`antenna` must be the caller's, and `callee_antenna` the callee's."
+)
+def caller_callee_swapped(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    """An operator knows where its own subscribers are, and not where other networks' are."""
+    if (now := month.now.located_strangers).whole >= ENOUGH_LINES:
+        most, pairs, before = limits.max_located_strangers, now.whole, ""
+        if month.last and (last := month.last.located_strangers).whole >= ENOUGH_LINES:
+            most, pairs = min(1, last.value + LOCATED_STRANGERS_RISE), min(pairs, last.whole)
+            before = f" (last month {last.value:.0%})"
+        most += min(slack(most, pairs), (1 - most) / 2)
+        observed = f"in {now} pairs with a non-subscriber, the antenna is the non-subscriber's"
+        yield Measure(now.value, observed, f"at most {most:.0%}{before}", high=most)
 
 
 @blocks("Restore HEARTHLINE_HASH_KEY. Under a new key every line is a stranger and every ID ends.")
@@ -66,7 +99,7 @@ def subscriber_match(month: Comparison, limits: CheckSettings) -> Iterator[Measu
         least = lowest_share(own, month.last.own_pairs, limits.max_match_drop)
         observed = f"{own} pairs in touch include a subscriber"
         expected = f"{least:.0%} or more (last month {month.last.own_pairs.value:.0%})"
-        yield Measure(own.value, observed, expected, low=least)
+        yield Measure(own.value, observed, expected, low=least, of="pairs")
 
 
 @blocks(KEY_REMEDY)
@@ -97,6 +130,9 @@ def stranger_calls(month: Comparison, limits: CheckSettings) -> Iterator[Measure
 def conflicting_lines(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
     count = month.now.conflicting_lines
     yield Measure(count, f"{count:,} lines are listed with conflicting details", "none", high=0)
+    if month.now.rows("known_households"):
+        count = month.now.conflicting_homes
+        yield Measure(count, f"{count:,} lines are in two known households", "none", of="homes")
 
 
 @blocks("Ask the bank for incomes in the same unit and currency as before.")
@@ -113,3 +149,21 @@ def income_scale(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
             jumps.append(f"{Share(part=leapt, whole=change.clients)} {subject} {way} many times")
     if changes:
         yield none_of(jumps, f"no jump by a factor of {factor:g} or more")
+
+
+@blocks("The bank's lines may be out of step with its incomes. Ask for the file again.")
+def income_order(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    usual = (month.last.income_correlation if month.last else None) or 0
+    least = max(limits.min_income_correlation, usual * (1 - CORRELATION_DROP))
+    margins = [
+        (change.correlation, lowest_correlation(least**month.drift, change.clients), change)
+        for change in month.now.income_changes
+        if change.clients >= ENOUGH_CLIENTS and change.correlation is not None
+    ]
+    if margins and limits.min_income_correlation:
+        correlation, low, change = min(margins, key=lambda margin: margin[0] - margin[1])
+        observed = (
+            f"incomes of {change.income_month:%Y-%m} have a rank correlation of "
+            f"{correlation:.2f} with the same clients' earlier ones"
+        )
+        yield Measure(correlation, observed, f"{low:.2f} or more", low=low)

@@ -1,185 +1,112 @@
-"""Reduce a delivery's tables in DuckDB to the figures that the checks judge."""
+"""Reduce a delivery's tables to the figures from which the checks work out their bounds.
 
-from datetime import date
-from typing import Any
+Postgres only scans and filters. Whatever needs a join is done on a sample, in DuckDB.
+"""
 
-from duckdb import DuckDBPyConnection
+import sqlalchemy as sa
 
-from hearthline.findings import FileFacts, IncomeChange, Profile, Share
-from hearthline.months import add_months
-from hearthline.quality.comparison import EVENT_FEEDS
+from hearthline.findings import Profile, Share
+from hearthline.quality import incomes, matching
+from hearthline.quality.suite import checked_rows
+from hearthline.settings import Settings
+from hearthline.summaries.sources import fetch_antennas
+from hearthline.summaries.workspace import Workspace
+from hearthline.warehouse import deliveries, profiles
+from hearthline.warehouse.builds import Build
+from hearthline.warehouse.connection import Postgres
+from hearthline.warehouse.tables import graph, months, records
+from hearthline.warehouse.tables.partitioned import Owner
 
-# No bonus multiplies an income by this much, while yearly sums and cents do.
-LEAP = 8
-# The medians of two different groups of clients can be compared from this many each.
-ENOUGH_CLIENTS = 30
-SAMPLE_ROWS = 50_000
-
-_SUBSCRIBERS = """
-    SELECT count(DISTINCT key), count(DISTINCT key) FILTER (machine), count(*),
-           count(account), count(activated_on), count(address)
-    FROM subscribers
-"""
-_CONFLICTS = """
-    SELECT count(*) FROM (
-        SELECT key FROM subscribers
-        WHERE key IN (SELECT key FROM subscribers GROUP BY key HAVING count(*) > 1)
-        GROUP BY key HAVING count(DISTINCT (account, activated_on, address, machine)) > 1
-        UNION
-        SELECT key FROM known_households GROUP BY key HAVING count(DISTINCT household) > 1
-    )
-"""
-_STAYED = """
-    SELECT count(*) FILTER (key IN (SELECT key FROM subscribers)), count(*) FROM last_subscribers
-"""
-_OWN_PAIRS = """
-    SELECT count(*) FILTER (
-        lo IN (SELECT key FROM subscribers) OR hi IN (SELECT key FROM subscribers)
-    ), count(*)
-    FROM pairs WHERE xor(lo, hi) % getvariable('one_in') = 0
-"""
-# One bit for each feed that knows a line, and how many lines have each combination.
-_FEED_BITS = {"cdr": 1, "subscribers": 2, "bank": 4, "locations": 8, "known_households": 16}
-_OVERLAPS = """
-    SELECT feeds, count(*) FROM (
-        SELECT bit_or(feed) AS feeds FROM (
-            SELECT lo AS key, $cdr::UTINYINT AS feed FROM pairs
-            UNION ALL SELECT hi, $cdr::UTINYINT FROM pairs
-            UNION ALL SELECT key, $subscribers::UTINYINT FROM subscribers
-            UNION ALL SELECT key, $bank::UTINYINT FROM bank
-            UNION ALL SELECT key, $locations::UTINYINT FROM places
-            UNION ALL SELECT key, $known_households::UTINYINT FROM known_households
-        ) WHERE key % getvariable('one_in') = 0 GROUP BY key
-    ) GROUP BY feeds
-"""
 _ANTENNAS = """
     SELECT count(DISTINCT antenna), coalesce(sum(events), 0),
            coalesce(sum(events) FILTER (antenna NOT IN (SELECT antenna FROM antennas)), 0),
-           EXISTS (FROM antennas)
+           EXISTS (FROM antennas),
+           coalesce(sum(events) FILTER (antenna NOT IN (FROM called_from)), 0),
+           EXISTS (FROM called_from)
     FROM antenna_events WHERE antenna IS NOT NULL
-"""
-# Each new income against the line's one before: of the month before, or as delivered before.
-_INCOME_CHANGES = """
-    WITH incomes AS (
-        SELECT key, income_month, is_new, avg(income) AS income
-        FROM (
-            SELECT key, income_month, income, false AS is_new FROM last_bank
-            UNION ALL SELECT key, income_month, income, true FROM bank
-        )
-        WHERE income > 0 GROUP BY ALL
-    ), ratios AS (
-        SELECT income_month, is_new,
-               income / lag(income) OVER (PARTITION BY key ORDER BY income_month, is_new) AS ratio
-        FROM incomes
-    )
-    SELECT income_month, median(ratio), count(*),
-           count(*) FILTER (ratio > $leap) - count(*) FILTER (ratio < 1 / $leap)
-    FROM ratios WHERE is_new AND ratio IS NOT NULL
-    GROUP BY income_month ORDER BY income_month
-"""
-_INCOME_MEDIANS = """
-    SELECT now.month, now.middle / last.middle, least(now.clients, last.clients), 0
-    FROM (SELECT max(income_month) AS month, median(income) AS middle, count(*) AS clients
-          FROM bank WHERE income > 0) AS now,
-         (SELECT median(income) AS middle, count(*) AS clients
-          FROM last_bank WHERE income > 0) AS last
-    WHERE least(now.clients, last.clients) >= ?
 """
 
 
 def profile_delivery(
-    db: DuckDBPyConnection, month: date, files: list[FileFacts], key_check: str | None
+    pg: Postgres, work: Workspace, build: Build, previous: Build | None, settings: Settings
 ) -> Profile:
-    """`key_check` is a digest that changes when the hash key does."""
-
-    def row(query: str) -> tuple[Any, ...]:
-        return db.execute(query).fetchall()[0]
-
-    def share(query: str) -> Share:
-        part, whole = row(query)
-        return Share(part=part, whole=whole)
-
-    db.execute("SET VARIABLE one_in = ?::UBIGINT", [_one_in(db)])
-    profile = Profile(
-        month=month,
-        files=sorted(files, key=lambda file: (file.feed, file.name)),
-        key_check=key_check,
-        known_households=row("SELECT count(DISTINCT key) FROM known_households")[0],
-        conflicting_lines=row(_CONFLICTS)[0],
-        stayed=share(_STAYED),
-        own_pairs=share(_OWN_PAIRS),
-        matched=_matches(db),
-        bank_month=row("SELECT max(income_month) FROM bank")[0],
-        last_bank_month=row("SELECT max(income_month) FROM last_bank")[0],
-        income_changes=_income_changes(db),
-    )
-    _add_activity(db, profile)
-
-    profile.subscribers, profile.machines, rows, *filled = row(_SUBSCRIBERS)
-    for column, count in zip(("account", "activated_on", "address"), filled, strict=True):
-        profile.filled[column] = Share(part=count, whole=rows)
-
-    profile.active_antennas, placed, unlisted, has_list = row(_ANTENNAS)
-    if has_list:
-        profile.unlisted = Share(part=unlisted, whole=placed)
-    # Every sighting has an antenna, so the rest of the placed events are calls.
-    sightings, calls = profile.events("locations"), profile.events("cdr")
-    profile.filled["antenna"] = Share(part=min(max(placed - sightings, 0), calls), whole=calls)
+    """`previous` is the build of the newest published month before this one."""
+    delivery = deliveries.get(pg, build.delivery_id)
+    earlier = deliveries.where(pg, deliveries.ARE_PUBLISHED, deliveries.c.month < build.month)
+    profile = profiles.from_summaries(pg, delivery)
+    _add_files(pg, build, settings, profile)
+    _add_subscribers(pg, delivery.owner, settings.pass_through, profile)
+    conflicts = checked_rows("subscriber_conflicts", build, settings.checks)
+    profile.conflicting_lines = len(pg.execute(conflicts).all())
+    _add_opt_outs(pg, delivery.owner, profile)
+    matching.add_matches(work, delivery.owner, previous.owner if previous else None, profile)
+    _add_antennas(work, [each.owner for each in (*earlier, delivery)], profile)
+    incomes.add_income_changes(pg, work, delivery.owner, profile)
     return profile
 
 
-def _one_in(db: DuckDBPyConnection) -> int:
-    """Large feeds are matched on a sample of keys, which leaves even the smallest well measured."""
-    feeds = ("subscribers", "bank", "places", "known_households")
-    rows = [db.execute(f"SELECT count(*) FROM {feed}").fetchall()[0][0] for feed in feeds]
-    return max(1, min(filter(None, rows), default=0) // SAMPLE_ROWS)
+def _add_files(pg: Postgres, build: Build, settings: Settings, profile: Profile) -> None:
+    judged = pg.execute(checked_rows("files", build, settings.checks)).all()
+    profile.rejected_shares = {(file.feed, file.name): file.rejected_share for file in judged}
+    profile.event_files = {file.event_file: file.name for file in judged if file.event_file}
+    profile.delivered = sorted({file.delivered_feed for file in judged} - {None})
+    files, delivery = months.files.c, deliveries.c
+    last = (
+        sa.select(files.feed, sa.func.max(delivery.month))
+        .join_from(months.files, months.deliveries, files.delivery_id == delivery.id)
+        .where(deliveries.ARE_PUBLISHED, delivery.month < build.month, files.stored > 0)
+    )
+    profile.last_delivered = dict(pg.execute(last.group_by(files.feed)).all())
 
 
-def _add_activity(db: DuckDBPyConnection, profile: Profile) -> None:
-    days = (add_months(profile.month, 1) - profile.month).days
-    profile.daily = {feed: [0] * days for feed in EVENT_FEEDS}
-    profile.outside = dict.fromkeys(EVENT_FEEDS, 0)
-    profile.hourly = [[0] * 24 for _ in range(days)]
-    for feed, day, hour, events, self_calls, missed, service in db.execute(
-        "SELECT feed, day - ?::DATE, hour, sum(events), sum(self_calls), sum(missed), sum(service) "
-        "FROM activity GROUP BY ALL",
-        [profile.month],
-    ).fetchall():
-        if not 0 <= day < days:
-            profile.outside[feed] += events
-            continue
-        profile.daily[feed][day] += events
-        if feed == "cdr":
-            profile.hourly[day][hour] += events
-            profile.self_calls += self_calls or 0
-            profile.missed_calls += missed or 0
-            profile.service_calls += service or 0
+def _add_subscribers(pg: Postgres, delivery: Owner, passed: list[str], profile: Profile) -> None:
+    c = records.without_duplicates(records.subscribers, delivery, passed).c
+    optional = ("account", "activated_on", "address")
+    columns = [c[name] for name in (*optional, *map(records.passed_column, passed))]
+    counts = sa.func.count(), sa.func.count().filter(c.machine), *map(sa.func.count, columns)
+    profile.subscribers, profile.machines, *filled = pg.execute(sa.select(*counts)).one()
+    shares = [Share(part=count, whole=profile.subscribers) for count in filled]
+    profile.filled = dict(zip(optional, shares, strict=False))
+    profile.passed_through = dict(zip(passed, shares[len(optional) :], strict=True))
 
 
-def _matches(db: DuckDBPyConnection) -> dict[str, Share]:
-    """Per feed, the lines that it shares with the calls or subscribers, of as many as it could.
+def _add_opt_outs(pg: Postgres, delivery: Owner, profile: Profile) -> None:
+    """An opt-out is new until a month that lists it is published, however often it was loaded."""
+    listed, before = records.opt_out.partition(delivery).c, records.opt_out.parent.c
+    published = sa.select(deliveries.c.id).where(deliveries.ARE_PUBLISHED)
+    query = sa.except_(
+        sa.select(listed.key).where(listed.lifted.is_not(True)),
+        sa.select(before.key).where(before.delivery_id.in_(published)),
+        sa.select(months.erased.c.key),
+    )
+    new = list(pg.scalars(query))
+    profile.new_opt_outs = len(new)
+    among_new = sa.any_(sa.cast(new, sa.ARRAY(sa.BigInteger)))
+    pairs, opt_outs = records.monthly_pairs.parent.c, months.opt_outs.c
+    # The search ends at the first match, so only a wrong list has the large tables read.
+    searches = (
+        (opt_outs.key == among_new) & opt_outs.matched,
+        graph.numbers.parent.c.key == among_new,
+        records.bank.parent.c.key == among_new,
+        (pairs.key_a == among_new) | (pairs.key_b == among_new),
+        records.monthly_places.parent.c.key == among_new,
+    )
+    profile.opt_outs_match = bool(new) and any(
+        pg.scalar(sa.select(sa.exists().where(search))) for search in searches
+    )
 
-    The smaller side sets that limit: a bank may list every operator's customers, and in a quiet
-    month few subscribers call.
-    """
-    overlaps = db.execute(_OVERLAPS, _FEED_BITS).fetchall()
 
-    def lines(*masks: int) -> int:
-        return sum(count for feeds, count in overlaps if all(feeds & mask for mask in masks))
-
-    matched = {}
-    for feed, bit in _FEED_BITS.items():
-        if feed != "cdr":
-            others = (_FEED_BITS["cdr"] | _FEED_BITS["subscribers"]) & ~bit
-            matched[feed] = Share(part=lines(bit, others), whole=min(lines(bit), lines(others)))
-    return matched
-
-
-def _income_changes(db: DuckDBPyConnection) -> list[IncomeChange]:
-    rows = db.execute(_INCOME_CHANGES, {"leap": LEAP}).fetchall()
-    if sum(clients for _, _, clients, _ in rows) < ENOUGH_CLIENTS:
-        rows += db.execute(_INCOME_MEDIANS, [ENOUGH_CLIENTS]).fetchall()
-    return [
-        IncomeChange(income_month=month, median_ratio=ratio, clients=clients, net_leaps=leaps)
-        for month, ratio, clients, leaps in rows
-    ]
+def _add_antennas(work: Workspace, deliveries_so_far: list[Owner], profile: Profile) -> None:
+    fetch_antennas(work, deliveries_so_far)
+    work.fetch("antenna_events", records.antenna_events.select(deliveries_so_far[-1]))
+    ((active, placed, unlisted, has_list, without_calls, has_calls),) = work.db.sql(
+        _ANTENNAS
+    ).fetchall()
+    profile.active_antennas = active
+    if has_list:
+        profile.unlisted = Share(part=unlisted, whole=placed)
+    if has_calls:
+        profile.events_without_calls = Share(part=without_calls, whole=placed)
+    # Every sighting has an antenna, so the rest of the placed events are calls.
+    sightings, calls = profile.events("locations"), profile.events("cdr")
+    profile.filled["antenna"] = Share(part=min(max(placed - sightings, 0), calls), whole=calls)

@@ -1,16 +1,20 @@
-"""The suite that judges a month's results before they are published."""
+"""The checks that judge a month's results before they are published."""
 
 import math
 from collections.abc import Iterator
-from datetime import date
 
 from pydantic import BaseModel
 
 from hearthline.findings import Share
 from hearthline.quality.chance import lowest_share, slack
-from hearthline.quality.suite import Measure, Verdict, blocks, checks_in, none_of, run_suite, warns
+from hearthline.quality.suite import Measure, Verdict, blocks, checks_in, none_of, run_checks, warns
+from hearthline.quality.user_suites import run_user_checks
+from hearthline.settings import Settings
 from hearthline.settings.checks import CheckSettings
+from hearthline.warehouse.builds import Build
+from hearthline.warehouse.connection import Postgres
 
+STAGE = "results"
 BUG_REMEDY = "This is a fault in hearthline and cannot be accepted. Report it with the run's log."
 CHANGE_REMEDY = "Look for a changed method, setting or feed."
 # Lines change together, about this many at a time.
@@ -18,7 +22,6 @@ HOME_LINES = 3
 
 
 class Results(BaseModel):
-    month: date
     subscribers: int  # those who are to be published
     member_rows: int
     distinct_members: int
@@ -31,8 +34,9 @@ class Results(BaseModel):
     notes: list[str] = []  # what the methods say that they lack
 
 
-def check_results(results: Results, settings: CheckSettings) -> Verdict:
-    return run_suite("results", results.month, CHECKS, results, settings, documents=True)
+def check_results(pg: Postgres, build: Build, results: Results, settings: Settings) -> Verdict:
+    ours = run_checks(pg, build, STAGE, CHECKS, results, settings.checks)
+    return ours + run_user_checks(pg, build, STAGE, settings.suites_folder)
 
 
 def _sharing(sizes: dict[int, int]) -> Share:
@@ -46,7 +50,8 @@ def _in_large(results: Results, limits: CheckSettings, most: float) -> Measure:
     lines = sum(size * count for size, count in results.sizes.items() if size > large)
     share = Share(part=lines, whole=_sharing(results.sizes).whole)
     observed = f"{share} lines are in households of over {large}"
-    return Measure(share.value, observed, f"at most {most:.0%} in those", high=most)
+    expected = f"at most {most:.0%} in those"
+    return Measure(lines, observed, expected, high=most * share.whole, of="in_large")
 
 
 def _mean(sizes: dict[int, int]) -> float:
@@ -56,12 +61,13 @@ def _mean(sizes: dict[int, int]) -> float:
 @blocks(BUG_REMEDY)
 def one_household(results: Results, _: CheckSettings) -> Iterator[Measure]:
     expected = "every subscriber in exactly one household"
-    twice = results.member_rows - results.distinct_members
-    yield Measure(twice, f"{twice:,} lines in two households", expected, 0, 0)
+    # Counting distinct lines is dear in Postgres, so the row count is held to our count of them.
+    rows, members, lines = results.member_rows, results.distinct_members, results.subscribers
+    observed = f"{rows - members:,} lines in two households"
+    yield Measure(rows, observed, expected, high=members, of="distinct")
     none = results.lines_without_household
-    yield Measure(none, f"{none:,} in none", expected, 0, 0)
-    members, lines = results.distinct_members, results.subscribers
-    yield Measure(members, f"{members:,} members for {lines:,} subscribers", expected, lines, lines)
+    yield Measure(none, f"{none:,} in none", expected, high=0, of="unhoused")
+    yield Measure(rows, f"{rows:,} members for {lines:,} subscribers", expected, lines, lines)
 
 
 @blocks(BUG_REMEDY)
@@ -75,7 +81,8 @@ def household_sizes(results: Results, limits: CheckSettings) -> Iterator[Measure
     if not results.sizes:
         return
     largest, most = max(results.sizes), limits.max_household_size
-    yield Measure(largest, f"the largest has {largest:,} lines", f"at most {most:,}", high=most)
+    observed = f"the largest has {largest:,} lines"
+    yield Measure(largest, observed, f"at most {most:,}", high=most, of="largest")
     yield _in_large(results, limits, limits.max_large_share)
     mean, low, high = _mean(results.sizes), 1.0, limits.max_mean_size
     if results.last_sizes:
@@ -83,12 +90,13 @@ def household_sizes(results: Results, limits: CheckSettings) -> Iterator[Measure
         factor = limits.max_size_factor + 1 / math.sqrt(sum(results.last_sizes.values()))
         low, high = max(low, last / factor), min(high, last * factor)
     expected = f"a mean of {low:.2f} to {high:.2f}"
-    yield Measure(mean, f"the mean is {mean:.2f} lines", expected, low, high)
+    yield Measure(mean, f"the mean is {mean:.2f} lines", expected, low, high, "mean")
     if results.last_sizes:
         now, before = _sharing(results.sizes), _sharing(results.last_sizes)
         least = lowest_share(now, before, drop=0.5)
         expected = f"{least:.0%} or more sharing (last month {before.value:.0%})"
-        yield Measure(now.value, f"{now} lines share a household", expected, low=least)
+        observed = f"{now} lines share a household"
+        yield Measure(now.part, observed, expected, low=least * now.whole, of="sharing")
 
 
 @blocks(f"{CHANGE_REMEDY} If the change is meant, accept it and tell those who use the IDs.")
@@ -97,12 +105,14 @@ def id_churn(results: Results, limits: CheckSettings) -> Iterator[Measure]:
         kept = Share(part=results.lines_kept_id, whole=results.lines_compared)
         least = limits.min_ids_kept
         least -= min(slack(least, kept.whole, HOME_LINES), least / 2)
-        yield Measure(kept.value, f"{kept} lines kept their ID", f"{least:.0%} or more", low=least)
+        observed = f"{kept} lines kept their ID"
+        yield Measure(kept.part, observed, f"{least:.0%} or more", low=least * kept.whole)
 
 
 @warns("These are seldom homes. Leave them out of campaigns, or try the `learned` method.")
 def large_households(results: Results, limits: CheckSettings) -> Iterator[Measure]:
-    yield _in_large(results, limits, most=0)
+    if results.sizes:
+        yield _in_large(results, limits, most=0)
 
 
 @warns("Supply accounts or antennas, or try the `learned` method.")

@@ -1,28 +1,46 @@
-"""Declare checks, and run them as a Great Expectations suite on one row of aggregates."""
+"""Declare checks, and have Great Expectations judge them by the suites in `include/expectations`.
 
-import html
-import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import date
-from pathlib import Path
+A check is a function that works out bounds, and words for what it saw. It decides nothing: its
+bounds become suite parameters, and the expectations that name it run on Postgres's tables.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
 from typing import Any, Generic, TypeVar
 
+import sqlalchemy as sa
+
 from hearthline.findings import Outcome, Severity
+from hearthline.quality.validation import Finding, define_view, reading
+from hearthline.queries import sql_file
 from hearthline.settings.checks import CheckSettings
+from hearthline.warehouse import figures, tables
+from hearthline.warehouse.builds import Build
+from hearthline.warehouse.connection import Postgres, rolled_back
 
 Facts = TypeVar("Facts")
+STATISTICS = "statistics"
 
 
 @dataclass(frozen=True)
 class Measure:
-    """A figure, the bounds that it must keep, and both in words. It becomes one expectation."""
+    """A figure, the bounds that it must keep, and both in words.
+
+    For the check `volume`, a measure `of` "cdr" is named `volume_cdr`. It is judged by the
+    expectations with that `meta.measure`, which get its bounds as the suite parameters
+    `volume_cdr_min` and `volume_cdr_max`, and its other `parameters` under the same prefix.
+    """
 
     value: float
     observed: str
     expected: str
     low: float | None = None
     high: float | None = None
+    of: str = ""
+    column: str = ""  # in place of the expectation's own, for columns that settings add
+    parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
 # A rule yields no measure where it has nothing to judge, such as in a first month.
@@ -39,8 +57,13 @@ class Check(Generic[Facts]):
 
 @dataclass(frozen=True)
 class Verdict:
+    """An outcome for each check, and what each of their expectations found."""
+
     outcomes: list[Outcome]
-    documents: dict[str, bytes]
+    findings: list[Finding]
+
+    def __add__(self, other: "Verdict") -> "Verdict":
+        return Verdict(self.outcomes + other.outcomes, self.findings + other.findings)
 
 
 def blocks(remedy: str) -> Callable[[Rule[Facts]], Check[Facts]]:
@@ -58,106 +81,105 @@ def checks_in(*namespaces: dict[str, Any]) -> list[Check]:
     return [item for names in namespaces for item in names.values() if isinstance(item, Check)]
 
 
-def none_of(culprits: Sequence[str], expected: str, shown: int = 5) -> Measure:
-    """A measure that fails if there is any culprit, and names the first few."""
-    more = f"; and {len(culprits) - shown:,} more" if len(culprits) > shown else ""
-    observed = "; ".join(culprits[:shown]) + more
-    return Measure(len(culprits), observed or "none", expected, high=0)
+def none_of(culprits: Sequence[str], expected: str, of: str = "", **parameters: Any) -> Measure:
+    """A measure of how many culprits there are, which names the first five."""
+    more = f"; and {len(culprits) - 5:,} more" if len(culprits) > 5 else ""
+    observed = "; ".join(culprits[:5]) + more or "none"
+    return Measure(len(culprits), observed, expected, high=0, of=of, parameters=parameters)
 
 
-def run_suite(
-    name: str,
-    month: date,
-    checks: list[Check[Facts]],
+def shipped_suites(stage: str) -> dict[str, list[dict[str, Any]]]:
+    """The expectations of `delivery` or `results`, by the table that they read."""
+    paths = sorted((files("hearthline_expectations") / stage).iterdir(), key=lambda p: p.name)
+    suites = (json.loads(path.read_bytes()) for path in paths)
+    return {suite["name"]: suite["expectations"] for suite in suites}
+
+
+def run_checks(
+    pg: Postgres,
+    build: Build,
+    stage: str,
+    checks: Sequence[Check[Facts]],
     facts: Facts,
-    settings: CheckSettings,
-    documents: bool,
+    limits: CheckSettings,
 ) -> Verdict:
+    """Store the checks' figures as the build's `statistics`, and run the stage's suites."""
     measures = {
-        check.name: {
-            check.name + (f" ({number})" if number > 1 else ""): measure
-            for number, measure in enumerate(check.rule(facts, settings), 1)
-        }
+        (f"{check.name}_{measure.of}".rstrip("_"), measure.column): (check, measure)
         for check in checks
+        for measure in check.rule(facts, limits)
     }
-    validation = _validate(name, [(check, measures[check.name]) for check in checks])
-    met = {r.expectation_config.kwargs["column"] for r in validation.results if r.success}
-    outcomes = [_outcome(check, measures[check.name], met) for check in checks]
-    return Verdict(outcomes, _data_docs(name, month, validation, outcomes) if documents else {})
-
-
-def _validate(name: str, checks: list[tuple[Check, dict[str, Measure]]]) -> Any:
-    logging.getLogger("great_expectations").setLevel(logging.WARNING)
-    import great_expectations as gx
-    import pandas as pd
-    from great_expectations.data_context.types import base
-    from great_expectations.expectations.metadata_types import FailureSeverity
-
-    config = base.DataContextConfig(
-        store_backend_defaults=base.InMemoryStoreBackendDefaults(),
-        progress_bars=base.ProgressBarsConfig(globally=False),
-    )
-    context = gx.get_context(project_config=config, mode="ephemeral")
-    expectations = [
-        gx.expectations.ExpectColumnMaxToBeBetween(
-            column=column,
-            min_value=measure.low,
-            max_value=measure.high,
-            severity=FailureSeverity(check.severity),
-            description=_description(check, measure),
-        )
-        for check, measures in checks
-        for column, measure in measures.items()
+    values = [
+        {"name": f"{name} {column}".strip(), "value": float(measure.value)}
+        for (name, column), (_, measure) in measures.items()
     ]
-    row = {column: float(m.value) for _, measures in checks for column, m in measures.items()}
-    asset = context.data_sources.add_pandas("hearthline").add_dataframe_asset(name)
-    batch = asset.add_batch_definition_whole_dataframe("month").get_batch(
-        {"dataframe": pd.DataFrame([row])}
-    )
-    return batch.validate(gx.ExpectationSuite(name, expectations=expectations))
+    figures.save(pg, tables.figures.statistics, build.id, values, stage=stage)
+    plan = {
+        table: [
+            (key, _with_parameters(expectation, key[0], measure))
+            for expectation in expectations
+            for key, (_, measure) in measures.items()
+            if key[0] == expectation["meta"]["measure"]
+        ]
+        for table, expectations in shipped_suites(stage).items()
+    }
+    plan = {table: planned for table, planned in plan.items() if planned}
+    judged: dict[tuple[str, str], list[Finding]] = {}
+    with rolled_back(pg):
+        for table, planned in plan.items():
+            define_view(pg, table, _rows_of(table, build, limits, [key[0] for key, _ in planned]))
+        with reading(pg) as validate:
+            for table, planned in plan.items():
+                results = validate(table, [expectation for _, expectation in planned])
+                for (key, expectation), result in zip(planned, results, strict=True):
+                    check, measure = measures[key]
+                    outcome = _outcome(check, [measure], result.success)
+                    judged.setdefault(key, []).append(Finding(table, expectation["type"], outcome))
+    # A measure that no expectation judged is a KeyError here, and never a pass.
+    failed = {key for key in measures if not all(f.outcome.passed for f in judged[key])}
+    outcomes = []
+    for check in checks:
+        own = [key for key, (owner, _) in measures.items() if owner is check]
+        told = [key for key in own if key in failed] or own
+        outcomes.append(_outcome(check, [measures[key][1] for key in told], failed.isdisjoint(own)))
+    return Verdict(outcomes, [finding for findings in judged.values() for finding in findings])
 
 
-def _description(check: Check, measure: Measure) -> str:
-    consequence = "Blocks" if check.severity == "critical" else "Warns"
-    text = f"{consequence} on failure. Expected: {measure.expected}. Seen: {measure.observed}."
-    # Data Docs take a description as HTML, and as a template in which $ starts a name.
-    return html.escape(text).replace("$", "&#36;")
+def checked_rows(table: str, build: Build, limits: CheckSettings) -> sa.TextClause:
+    """The query `sql/checked/TABLE.sql`, for the build and its delivery."""
+    query = sa.text(sql_file(f"checked/{table}.sql"))
+    values = dict(limits, month=build.month, build=build.id, delivery=build.delivery_id)
+    return query.bindparams(**{name: values[name] for name in query.compile().params})
 
 
-def _outcome(check: Check, measures: dict[str, Measure], met: set[str]) -> Outcome:
-    failed = [measure for column, measure in measures.items() if column not in met]
-    told = failed or measures.values()
+def _rows_of(
+    table: str, build: Build, limits: CheckSettings, measures: list[str]
+) -> sa.ClauseElement:
+    if table != STATISTICS:
+        return checked_rows(table, build, limits)
+    c = tables.figures.statistics.c  # turned into one row, with a column for each statistic
+    columns = (sa.func.max(c.value).filter(c.name == name).label(name) for name in measures)
+    return sa.select(*columns).where(c.build_id == build.id)
+
+
+def _with_parameters(expectation: dict[str, Any], name: str, measure: Measure) -> dict[str, Any]:
+    values = {"min": measure.low, "max": measure.high, **measure.parameters}
+    return expectation | {
+        "kwargs": expectation["kwargs"] | ({"column": measure.column} if measure.column else {}),
+        "suite_parameters": {f"{name}_{key}": value for key, value in values.items()},
+    }
+
+
+def _outcome(check: Check, measures: list[Measure], passed: bool) -> Outcome:
     return Outcome(
         name=check.name,
         severity=check.severity,
-        passed=not failed,
-        observed=_join(measure.observed for measure in told) or "nothing to judge",
-        expected=_join(measure.expected for measure in told),
+        passed=passed,
+        observed=_join(measure.observed for measure in measures) or "nothing to judge",
+        expected=_join(measure.expected for measure in measures),
         remedy=check.remedy,
     )
 
 
 def _join(texts: Iterable[str]) -> str:
     return "; ".join(dict.fromkeys(texts))
-
-
-def _data_docs(
-    name: str, month: date, validation: Any, outcomes: list[Outcome]
-) -> dict[str, bytes]:
-    """Great Expectations' own page, in a frame that fetches nothing from the internet.
-
-    The index is the page of the suite that ran last, which is the one that stopped a bad month.
-    """
-    from great_expectations.render.renderer import ValidationResultsPageRenderer
-    from great_expectations.render.view import DefaultJinjaPageView
-
-    for result in validation.results:
-        # The renderer cannot format NumPy 2's floats.
-        result.result["observed_value"] = round(float(result.result["observed_value"]), 4)
-    page = DefaultJinjaPageView(custom_views_directory=Path(__file__).parent).render(
-        ValidationResultsPageRenderer(run_info_at_end=True).render(validation),
-        template="data_docs.html",
-        month=month,
-        failed=[outcome for outcome in outcomes if not outcome.passed],
-    )
-    return dict.fromkeys(["data-docs/index.html", f"data-docs/{name}.html"], page.encode())

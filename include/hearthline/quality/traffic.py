@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from statistics import fmean
 
-from hearthline.findings import Share
+from hearthline.findings import EVENT_FEEDS, Profile, Share
 from hearthline.quality.chance import (
     BURST,
     SIGMAS,
@@ -13,9 +13,10 @@ from hearthline.quality.chance import (
     lull,
     missing_runs,
     slack,
+    usual_day,
     without_festivals,
 )
-from hearthline.quality.comparison import EVENT_FEEDS, Comparison
+from hearthline.quality.comparison import Comparison
 from hearthline.quality.suite import Measure, blocks, none_of, warns
 from hearthline.settings.checks import CheckSettings
 
@@ -34,7 +35,8 @@ def _outside(month: Comparison, limit: float) -> Iterator[Measure]:
         if share.whole:
             most = limit + min(slack(limit, share.whole), (1 - limit) / 2)
             observed = f"{feed}: {share} records are of other months"
-            yield Measure(share.value, observed, f"{feed}: at most {most:.0%}", high=most)
+            expected = f"{feed}: at most {most:.0%}"
+            yield Measure(outside, observed, expected, high=most * share.whole, of=feed)
 
 
 @blocks("Put the files in their own month's folder, or check how their dates are read.")
@@ -49,12 +51,17 @@ def late_records(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
 
 @blocks("Ask for those days' records.")
 def missing_days(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
-    gaps = [
-        f"{feed} lacks " + ", ".join(_days(month.now.month, run) for run in runs)
-        for feed, daily in month.now.daily.items()
-        if (runs := missing_runs(daily, limits.min_day_share, month.burst))
-    ]
-    yield none_of(gaps, f"no day with under {limits.min_day_share:.0%} of the usual records")
+    share = limits.min_day_share
+    expected = f"no day with under {share:.0%} of the usual records"
+    for feed, daily in month.now.daily.items():
+        if fewest := share * usual_day(daily, month.burst):
+            runs = missing_runs(daily, share, month.burst)
+            days = ", ".join(_days(month.now.month, run) for run in runs)
+            # As many days may be quiet as chance explains. The half day is room for rounding.
+            by_chance = sum(count < fewest for count in daily) - sum(map(len, runs))
+            mostly = 1 - (by_chance + 0.5) / len(daily)
+            gaps = [f"{feed} lacks {days}"] if runs else []
+            yield none_of(gaps, expected, feed, fewest=fewest, mostly=mostly)
 
 
 @blocks("Look for a missing, partial or extra file.")
@@ -70,7 +77,10 @@ def volume(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
             factor = math.exp(math.hypot(allowed, SIGMAS * math.sqrt(variance)))
             low, high = last / factor, last * factor
             expected = f"{feed}: {low:,.0f} to {high:,.0f} (last month {last:,.0f})"
-            yield Measure(now, f"{feed}: {now:,.0f} records a day", expected, low, high)
+            # The bounds are of the month's total, to which festivals add what they like.
+            total, days = month.now.events(feed), len(month.now.daily[feed])
+            low, high = (total + days * (rate - now) for rate in (low, high))
+            yield Measure(total, f"{feed}: {now:,.0f} records a day", expected, low, high, feed)
 
 
 @blocks(ZONE_REMEDY)
@@ -90,9 +100,10 @@ def time_zone(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
     )
     if shifted := _shifted_days(month.now.hourly, dawn):
         days = [_days(month.now.month, run) for run in shifted]
-        yield none_of([f"calls are quietest by day on {', '.join(days)}"], "quiet nights all month")
+        observed = f"calls are quietest by day on {', '.join(days)}"
+        yield Measure(len(days), observed, "quiet nights all month", high=0, of="shifted_days")
     if hours[0] > 0.9 * sum(hours) > 100:
-        yield none_of(["nearly all calls are at midnight"], "times of day as well as dates")
+        yield none_of(["nearly all calls are at midnight"], "times of day too", "midnight")
 
 
 def _shifted_days(hourly: list[list[int]], dawn: int) -> list[range]:
@@ -141,3 +152,32 @@ def silent_antennas(month: Comparison, limits: CheckSettings) -> Iterator[Measur
         least = max(0, math.floor(last - max(limits.max_antenna_drop * last, math.sqrt(last))))
         expected = f"{least:,} or more (last month {last:,})"
         yield Measure(now, f"{now:,} antennas have events", expected, low=least)
+    idle = month.now.events_without_calls
+    if month.last and idle.whole and (before := month.last.events_without_calls).whole:
+        # A few busy antennas hold most events, so chance is that of a hundred at most.
+        variance = before.value * (1 - before.value) / min(month.now.active_antennas, 100)
+        most = before.value + limits.max_antenna_drop * (1 - before.value)
+        most = min(1, most + SIGMAS * math.sqrt(variance))
+        observed = f"{idle} events are on antennas that have sightings but no calls"
+        expected = f"at most {most:.0%} on those (last month {before.value:.0%})"
+        yield Measure(idle.value, observed, expected, high=most, of="without_calls")
+
+
+@blocks("Ask whether the numbers are written as before. Calls with services make no ties.")
+def service_calls(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
+    def by_form(profile: Profile) -> Share:
+        return Share(part=profile.service_calls, whole=profile.events("cdr"))
+
+    now, last = month.now, month.last or Profile(month=month.now.month)
+    for of, share, before, whom in (
+        ("by_form", by_form(now), by_form(last), "service numbers"),
+        ("by_reach", now.hub_traffic, last.hub_traffic, "numbers that reach very many lines"),
+    ):
+        # It is the jump that tells, since some networks' texts are mostly from services.
+        most = max(limits.max_service_share, (1 + 2 * before.value) / 3) if before.whole else 0.9
+        if share.whole and (before.whole or of == "by_form"):
+            most = min(1, most + slack(most, share.whole, month.burst))
+            expected = f"at most {most:.0%}"
+            expected += f" (last month {before.value:.0%})" if before.whole else ""
+            observed = f"{share} calls and texts are with {whom}"
+            yield Measure(share.part, observed, expected, high=most * share.whole, of=of)

@@ -1,5 +1,6 @@
 """Settings, from the environment and from `hearthline.toml` in the home folder."""
 
+import hashlib
 import os
 import re
 import tomllib
@@ -16,7 +17,7 @@ from pydantic_settings import (
 
 from hearthline.errors import Refusal
 from hearthline.settings.alerts import AlertSettings
-from hearthline.settings.checks import CheckSettings
+from hearthline.settings.checks import CheckSettings, suite_files
 from hearthline.settings.feeds import ReadingSettings
 from hearthline.settings.households import HouseholdSettings
 from hearthline.settings.income import IncomeSettings
@@ -62,7 +63,14 @@ class Settings(BaseSettings, ReadingSettings):
     def of_results(self) -> dict[str, Any]:
         """The settings that decide what a month publishes."""
         methods = {"people", "households", "income"}
-        return self.of_reading() | self.model_dump(mode="json", include=methods)
+        values = self.of_reading() | self.model_dump(mode="json", include=methods)
+        suites = suite_files(self.suites_folder)
+        digests = {name: hashlib.sha256(content).hexdigest() for name, content in suites.items()}
+        return values | ({"expectations": digests} if digests else {})
+
+    @property
+    def suites_folder(self) -> Path:
+        return self.home / "expectations"
 
     def infers_people(self) -> bool:
         """`ties` and `location` are published rules, which know nothing of persons."""

@@ -1,7 +1,10 @@
 """The [checks] settings: how far a month may stray. Small months get room for chance on top."""
 
+from pathlib import Path
+
 from pydantic import Field
 
+from hearthline.errors import Refusal
 from hearthline.settings.section import Section
 
 
@@ -21,6 +24,10 @@ class CheckSettings(Section):
     max_column_drop: float = Field(0.3, ge=0, le=1)
     max_income_factor: float = Field(3, gt=1)
     max_income_leap_share: float = Field(0.05, ge=0, le=1)
+    min_income_correlation: float = Field(0.5, ge=0, lt=1)
+    max_reactivated_share: float = Field(0.05, ge=0, le=1)
+    max_located_strangers: float = Field(0.8, ge=0, le=1)
+    max_service_share: float = Field(0.5, ge=0, le=1)
     max_unlisted_share: float = Field(0.05, ge=0, le=1)
     max_antenna_drop: float = Field(0.1, ge=0, le=1)
     max_household_size: int = Field(100, ge=1)
@@ -29,3 +36,20 @@ class CheckSettings(Section):
     max_mean_size: float = Field(6, ge=1)
     max_size_factor: float = Field(1.5, gt=1)
     min_ids_kept: float = Field(0.6, ge=0, le=1)
+    opt_outs_applied_upstream: bool = False
+
+
+def suite_files(folder: Path) -> dict[str, bytes]:
+    """The content of each of the user's suites, by the name of its file.
+
+    A file that only looks meant as one, like `bank.json.txt`, is listed too, and refused later.
+    """
+    endings = (".json", ".json.txt", ".yaml", ".yml")
+    try:
+        return {
+            path.name: path.read_bytes()
+            for path in (sorted(folder.iterdir()) if folder.exists() else [])
+            if path.name.lower().endswith(endings) and not path.name.startswith(".")
+        }
+    except OSError as error:
+        raise Refusal(f"Cannot read the suite {error.filename}: {error.strerror}.") from None

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +54,7 @@ class Stage:
     folder: Path
     left_out: Keys  # no row that names one of these lines is stored
     settings: Settings
+    matched: set[int] = field(default_factory=set)  # those of `left_out` that a row has named
 
     def add(self, number: int, extract: Extract) -> tuple[FileFacts, Rejects]:
         """Store a file's rows, and say what became of them. Repeats are found later."""
@@ -92,7 +93,12 @@ class Stage:
         """The opt-out list itself is not subject to the list."""
         if not len(self.left_out) or table is records.opt_out:
             return rows
-        rows = without_lines(rows, table.holding(Holds.KEY), self.left_out)
+        barred = np.zeros(len(rows), bool)
+        for column in table.holding(Holds.KEY):
+            found = positions(rows[column], self.left_out)
+            self.matched.update(self.left_out[np.unique(found[found >= 0])].tolist())
+            barred |= found >= 0
+        rows = rows.filter(~barred)
         if table is not records.subscribers:
             return rows
         # Some billing systems name an account after its holder's line.

@@ -26,6 +26,7 @@ def load(settings: Settings, build: int, batch: int) -> None:
             if facts.feed == "subscribers":
                 _refuse_many_lines(deliveries.rows_read(pg, delivery.id, facts.feed))
             rows, rejected = rows + facts.rows_read, rejected + facts.rejected
+        left_out.record_matches(pg, stage.matched)
         task.store.with_appends(deliveries.finishing(delivery.id, "load", batch))
         log.info("Read %s rows and rejected %s.", f"{rows:,}", f"{rejected:,}")
 

@@ -11,10 +11,10 @@ from hearthline.lifecycle import order
 from hearthline.lifecycle.inbox import digest, folder_of, inbox_state
 from hearthline.privacy.opt_outs import read_opt_outs
 from hearthline.privacy.stated_links import follow_stated_links
-from hearthline.quality.names import ACCEPTABLE_NAMES
+from hearthline.quality.names import acceptable_names
 from hearthline.settings import Settings
 from hearthline.summaries.staging import create_shared_tables
-from hearthline.warehouse import builds, checks, deliveries, left_out, passed_through
+from hearthline.warehouse import acceptances, builds, deliveries, left_out, passed_through
 from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres, connect, month_order_lock
 from hearthline.warehouse.store import postgres_store
@@ -36,7 +36,9 @@ def open_month(
 ) -> Opened:
     """If the run has a build under way, that goes on, with the inbox's files if they are new."""
     with connect(settings) as pg:
-        _accept(pg, month, accept, reason)
+        _accept(pg, settings, month, run_id, accept, reason)
+        if not woken:
+            acceptances.drop_pending(pg, month, run_id)
         if earlier := _build_of_run(pg, month, run_id):
             build = earlier.id
             if _has_new_files(settings, earlier):
@@ -109,13 +111,15 @@ def _wake(pg: Postgres, month: date, run_id: str) -> int:
         return build
 
 
-def _accept(pg: Postgres, month: date, names: list[str], reason: str) -> None:
-    known = sorted([order.GAP, *ACCEPTABLE_NAMES])
+def _accept(
+    pg: Postgres, settings: Settings, month: date, run_id: str, names: list[str], reason: str
+) -> None:
+    known = sorted([order.GAP, *acceptable_names(settings)]) if names else []
     if unknown := sorted(set(names) - set(known)):
         raise BadRequest(f"{', '.join(unknown)} cannot be accepted. These can: {', '.join(known)}.")
     if names and not reason.strip():
         raise BadRequest("Give a reason for accepting a check. It is published beside the check.")
-    checks.accept(pg, month, names, reason.strip())
+    acceptances.accept(pg, month, run_id, names, reason.strip())
 
 
 def _in_batches(extracts: list[Extract], shards: int) -> list[tuple[int, dict[str, object]]]:

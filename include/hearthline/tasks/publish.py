@@ -34,6 +34,7 @@ def _move_pointer(settings: Settings, build: int) -> None:
                 f"{task.build.month:%Y-%m} lacks some of its tables. If a task was marked as a "
                 "success without finishing, clear it. Otherwise run the month again."
             )
+        checks.refuse_if_unchecked(task.pg, build, task.build.month)
         with month_order_lock(task.pg):
             ending = overtaken(task.pg, task.build)
             if not ending:

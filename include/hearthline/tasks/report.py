@@ -4,14 +4,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from hearthline.findings import Profile
 from hearthline.lifecycle.task import Task, computing
 from hearthline.report.data import ReportData
 from hearthline.report.homes import EXAMPLES
 from hearthline.report.page import render
 from hearthline.settings import Settings
 from hearthline.summaries.sources import fetch_antennas
-from hearthline.warehouse import builds, checks, deliveries, documents, figures, tables
+from hearthline.warehouse import builds, checks, deliveries, documents, figures, profiles, tables
 from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables import results
@@ -26,7 +25,7 @@ def report(settings: Settings, build: int) -> None:
         data = ReportData(
             month=month,
             files=deliveries.files(pg, task.build.delivery_id),
-            profile=Profile.model_validate(task.build.figures["profile"]),
+            profile=profiles.read(pg, task.build),
             outcomes=checks.of_build(pg, build),
             sizes=figures.household_sizes(pg, build),
             history=[_counts(pg, b) for b in [*builds.published_before(pg, month), task.build]],

@@ -9,31 +9,24 @@ from hearthline.lifecycle.inbox import inbox_state
 from hearthline.lifecycle.outcome import alert_once, report_success
 from hearthline.lifecycle.task import Task, loading, refuse_if_inbox_changed
 from hearthline.months import add_months
-from hearthline.quality.delivery import check_delivery
+from hearthline.quality.delivery import STAGE, check_delivery
 from hearthline.settings import Settings
 from hearthline.summaries.monthly import count_repeats
 from hearthline.summaries.roster import store_numbers
 from hearthline.summaries.staging import signed
-from hearthline.warehouse import builds, checks, deliveries, left_out
-from hearthline.warehouse.connection import month_order_lock
+from hearthline.warehouse import acceptances, builds, checks, deliveries, left_out
+from hearthline.warehouse.connection import Postgres, month_order_lock
 
 
 def validate(settings: Settings, build: int) -> None:
     with loading(settings, build, "validate") as task:
         refuse_if_inbox_changed(task)
+        checks.forget(task.pg, build, *checks.TASKS)
         _close_delivery(task)
         barred = _take_turn(task)
-        pg, month = task.pg, task.build.month
-        delivery = deliveries.get(pg, task.build.delivery_id)
-        files = deliveries.files(pg, delivery.id)
-        profile, last = verdicts.profiles(pg, task.work, delivery.owner, files, delivery.key_check)
-        builds.update(pg, build, figures={"profile": profile.model_dump(mode="json")})
-        checks.forget(pg, build)
-        verdict = check_delivery(profile, last, settings.checks)
-        verdict.outcomes.append(
-            _gap(month, last.month if last else None, checks.accepted(pg, month))
-        )
-        verdicts.enforce(task, verdict)
+        verdict = check_delivery(task.pg, task.work, task.build, settings)
+        verdict.outcomes.append(_gap(task.pg, task.build.month))
+        verdicts.enforce(task, STAGE, verdict)
         store_numbers(task.work, task.sources, signed(barred))
 
 
@@ -98,14 +91,17 @@ def _refuse_if_expired(task: Task) -> None:
         )
 
 
-def _gap(month: date, last: date | None, accepted: dict[str, str]) -> Outcome:
+def _gap(pg: Postgres, month: date) -> Outcome:
     """A gap only gets here if it was accepted, or opened after the month was published."""
-    before = add_months(month, -1)
+    before, reason = add_months(month, -1), acceptances.reasons(pg, month).get(order.GAP)
+    last = max((build.month for build in builds.published_before(pg, month)), default=None)
+    passed = last in (None, before)
     return Outcome(
         name=order.GAP,
-        severity="critical" if order.GAP in accepted else "warning",
-        passed=last in (None, before),
+        severity="critical" if reason else "warning",
+        passed=passed,
         observed=f"the last published month is {last:%Y-%m}" if last else "no earlier month",
         expected=f"{before:%Y-%m}, or no earlier month",
         remedy=f"Run {before:%Y-%m}.",
+        accepted_because=None if passed else reason,
     )

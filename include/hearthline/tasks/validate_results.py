@@ -6,18 +6,18 @@ import sqlalchemy as sa
 from hearthline.graph.lookups import distinct, positions
 from hearthline.lifecycle.task import computing
 from hearthline.lifecycle.verdicts import enforce
-from hearthline.quality.results import Results, check_results
+from hearthline.quality.results import STAGE, Results, check_results
 from hearthline.settings import Settings
 from hearthline.summaries.published import read_keyed
-from hearthline.summaries.roster import subscriber_keys
 from hearthline.warehouse import figures
-from hearthline.warehouse.tables import results
+from hearthline.warehouse.tables import graph, results
 
 
 def validate_results(settings: Settings, build: int) -> None:
     with computing(settings, build, "validate_results") as task:
         pg, store, sources = task.pg, task.store, task.sources
-        subscribers = subscriber_keys(store, sources.build)
+        lines = graph.lines.partition(sources.build).c
+        subscribers = store.read(sa.select(lines.key).where(lines.months_gone == 0))["key"]
         members = read_keyed(store, results.household_members, sources.build, "is_head")["key"]
         housed = distinct(members.to_numpy())
         incomes = sa.select(sa.func.count()).select_from(
@@ -25,12 +25,11 @@ def validate_results(settings: Settings, build: int) -> None:
         )
         counts = figures.household_counts(pg, build)
         facts = Results(
-            month=task.build.month,
             subscribers=len(subscribers),
             member_rows=len(members),
             distinct_members=len(housed),
             lines_without_household=np.count_nonzero(positions(subscribers, housed) < 0),
-            income_rows=pg.execute(incomes).scalar_one(),
+            income_rows=store.read(incomes)[0][0].as_py(),
             sizes=figures.household_sizes(pg, build),
             last_sizes=sources.previous and figures.household_sizes(pg, sources.previous.id),
             # A reset of activation dates makes every line a recycled one, and ends every ID.
@@ -38,4 +37,4 @@ def validate_results(settings: Settings, build: int) -> None:
             lines_kept_id=counts["lines_kept_id"],
             notes=figures.notes(pg, build),
         )
-        enforce(task, check_results(facts, settings.checks))
+        enforce(task, STAGE, check_results(pg, task.build, facts, settings))

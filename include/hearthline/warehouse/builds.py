@@ -31,7 +31,6 @@ class Build:
     previous_id: int | None
     replaces_id: int | None
     settings: dict[str, Any]
-    figures: dict[str, Any]
     revision: int
 
     @property

@@ -1,54 +1,56 @@
-"""What the checks said of each build, and which of them operators have accepted."""
+"""What the checks said of each build, and whether each stage of them ran to its end."""
 
 from datetime import date
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import insert
 
 from hearthline.errors import Refusal
 from hearthline.findings import Outcome
-from hearthline.warehouse.connection import Postgres
-from hearthline.warehouse.tables.months import acceptances, checks
+from hearthline.warehouse.connection import Postgres, transaction
+from hearthline.warehouse.tables.months import builds, checked_stages, checks
+
+TASKS = {"delivery": "validate", "results": "validate_results"}  # of each stage, in order
 
 
-def accept(pg: Postgres, month: date, names: list[str], reason: str) -> None:
-    for name in names:
+def save(pg: Postgres, build: int, stage: str, outcomes: list[Outcome]) -> None:
+    """Store all of a stage's outcomes, and note which inputs they are of."""
+    rows = [{"build_id": build, "stage": stage, **each.model_dump()} for each in outcomes]
+    inputs = sa.select(builds.c.id, sa.literal(stage), builds.c.delivery_id, builds.c.input_digest)
+    with transaction(pg):
+        forget(pg, build, stage)
+        pg.execute(checks.insert(), rows)
         pg.execute(
-            insert(acceptances)
-            .values(month=month, name=name, reason=reason)
-            .on_conflict_do_update(
-                index_elements=acceptances.primary_key,
-                set_={"reason": reason, "accepted_at": sa.func.now()},
-            )
+            checked_stages.insert().from_select(checked_stages.c, inputs.filter_by(id=build))
         )
 
 
-def accepted(pg: Postgres, month: date) -> dict[str, str]:
-    """The reason for each check that is accepted in the month."""
-    query = sa.select(acceptances.c.name, acceptances.c.reason).filter_by(month=month)
-    return {row.name: row.reason for row in pg.execute(query)}
-
-
-def with_acceptances(outcomes: list[Outcome], reasons: dict[str, str]) -> list[Outcome]:
-    return [
-        o if o.passed else o.model_copy(update={"accepted_because": reasons.get(o.name)})
-        for o in outcomes
-    ]
-
-
-def save(pg: Postgres, build: int, outcomes: list[Outcome]) -> None:
-    names = [outcome.name for outcome in outcomes]
-    pg.execute(checks.delete().where(checks.c.build_id == build, checks.c.name.in_(names)))
-    pg.execute(checks.insert(), [{"build_id": build, **each.model_dump()} for each in outcomes])
-
-
-def forget(pg: Postgres, build: int) -> None:
-    pg.execute(checks.delete().filter_by(build_id=build))
+def forget(pg: Postgres, build: int, *stages: str) -> None:
+    """For when the tables that those stages judged are about to change."""
+    for table in (checked_stages, checks):
+        pg.execute(table.delete().where(table.c.build_id == build, table.c.stage.in_(stages)))
 
 
 def of_build(pg: Postgres, build: int) -> list[Outcome]:
     query = sa.select(*(checks.c[name] for name in Outcome.model_fields)).filter_by(build_id=build)
     return [Outcome(**row) for row in pg.execute(query.order_by(checks.c.name)).mappings()]
+
+
+def refuse_if_unchecked(pg: Postgres, build: int, month: date) -> None:
+    """A missing outcome is no pass, and nor is one of tables that have changed since."""
+    done = checked_stages.c
+    current = sa.select(done.stage).where(
+        done.build_id == build,
+        done.build_id == builds.c.id,
+        done.delivery_id == builds.c.delivery_id,
+        done.input_digest == builds.c.input_digest,
+    )
+    finished = set(pg.scalars(current))
+    for task in (task for stage, task in TASKS.items() if stage not in finished):
+        raise Refusal(
+            f"`{task}` has not checked the present tables of {month:%Y-%m}, so it is not "
+            "published. If that task was marked as a success, or an earlier one ran after it, "
+            "clear it. Otherwise run the month again."
+        )
 
 
 def refuse_if_blocked(month: date, outcomes: list[Outcome]) -> None:

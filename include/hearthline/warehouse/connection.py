@@ -98,6 +98,18 @@ def transaction(pg: Postgres) -> Iterator[None]:
     pg.exec_driver_sql("RELEASE step" if nested else "COMMIT")
 
 
+@contextmanager
+def rolled_back(pg: Postgres) -> Iterator[None]:
+    """A transaction that no one else ever sees, for rows and views that are needed for a moment."""
+    with suppress(_Undo), transaction(pg):
+        yield
+        raise _Undo
+
+
+class _Undo(Exception):
+    pass
+
+
 def unless_in_use(pg: Postgres, *statements: sa.Executable) -> bool:
     """Run statements that need tables to themselves. False, with nothing done, if any is in use.
 

@@ -54,11 +54,13 @@ def register(
     shards: int,
     key_check: str | None,
     extracts: list[tuple[int, dict[str, Any]]],
+    delivery: int | None = None,
 ) -> int:
     """Record a new delivery and its files, each given with the batch that is to load it."""
     new = months.deliveries.insert().values(
         month=month, fingerprint=fingerprint, shards=shards, key_check=key_check
     )
+    new = new.values(id=delivery) if delivery else new
     delivery = pg.execute(new.returning(c.id)).scalar_one()
     pg.execute(
         months.files.insert(),

@@ -44,7 +44,7 @@ def record_opt_outs(pg: Postgres, month: date, wishes: dict[int, bool]) -> None:
     )
     rows = sa.select(listed.c.key, sa.literal(month), listed.c.lifted)
     new = insert(opt_outs).from_select(
-        opt_outs.c.keys(), rows.where(listed.c.key.not_in(_ERASED)).order_by(listed.c.key)
+        ["key", "month", "lifted"], rows.where(listed.c.key.not_in(_ERASED)).order_by(listed.c.key)
     )
     pg.execute(
         new.on_conflict_do_update(
@@ -53,6 +53,15 @@ def record_opt_outs(pg: Postgres, month: date, wishes: dict[int, bool]) -> None:
             where=new.excluded.month >= opt_outs.c.month,
         )
     )
+
+
+def record_matches(pg: Postgres, keys: set[int]) -> None:
+    """Note that a delivery had rows of these lines, which were left out."""
+    c = opt_outs.c
+    among = c.key == sa.any_(sa.cast(list(keys), sa.ARRAY(sa.BigInteger)))
+    # Locked in order, since `load` tasks do this side by side.
+    new = sa.select(c.key).where(among, ~c.matched).order_by(c.key).with_for_update()
+    pg.execute(opt_outs.update().where(c.key.in_(new)).values(matched=True))
 
 
 def record_erasure(pg: Postgres, key: int) -> None:

@@ -17,6 +17,14 @@ def _numbers(*names: str) -> list[Column]:
     return [Column(name, Double) for name in names]
 
 
+# Written by `validate`: the delivery's figures that the next month is compared with. A share is
+# `value` out of `out_of`, and its `subject` is a feed or a column. See `warehouse.profiles`.
+profiles = _table(
+    "profiles", _key("name"), _key("subject"), Column("value", Double), Column("out_of", BigInteger)
+)
+# Written by `validate` and `validate_results`: the figure behind each of the checks' measures.
+statistics = _table("statistics", _key("stage"), _key("name"), Column("value", Double))
+
 # Written by `detect_households`.
 detection_scores = _table(
     "detection_scores",

@@ -99,7 +99,6 @@ builds = Table(
     Column("previous_id", BigInteger),
     Column("replaces_id", BigInteger),
     Column("settings", JSONB),
-    Column("figures", JSONB),
     Column("revision", Integer),
     Column("started_at", DateTime(timezone=True)),
     Column("published_at", DateTime(timezone=True)),
@@ -139,6 +138,17 @@ checks = Table(
     Column("severity", Text),
     Column("passed", Boolean),
     *(Column(name, Text) for name in ("observed", "expected", "remedy", "accepted_because")),
+    Column("stage", Text),  # `delivery` or `results`
+)
+
+# A row says that all of a stage's checks ran, on these inputs, and that no table has changed since.
+checked_stages = Table(
+    "checked_stages",
+    metadata,
+    Column("build_id", BigInteger, primary_key=True),
+    Column("stage", Text, primary_key=True),
+    Column("delivery_id", BigInteger),
+    Column("input_digest", Text),
 )
 
 acceptances = Table(
@@ -148,6 +158,9 @@ acceptances = Table(
     Column("name", Text, primary_key=True),
     Column("reason", Text),
     Column("accepted_at", DateTime(timezone=True)),
+    Column("run_id", Text),  # the run that gave it
+    Column("pending", Boolean),  # that run has yet to reach the check
+    Column("finding", Text),  # what the check then observed, if it failed
 )
 
 documents = Table(
@@ -169,6 +182,7 @@ opt_outs = Table(
     Column("key", BigInteger, primary_key=True),
     Column("month", Date),
     Column("lifted", Boolean),
+    Column("matched", Boolean),  # some delivery has had a row of this line
 )
 
 # Every line of the stated persons who have an opted-out line, and the month that stated it.

@@ -1,0 +1,6 @@
+-- From `households`: the build's, each with its lines counted by the kind of household.
+SELECT
+    household_id, size,
+    CASE WHEN size > 1 THEN size ELSE 0 END AS lines_sharing,
+    CASE WHEN size > :large_household THEN size ELSE 0 END AS lines_in_large
+FROM hearthline.households WHERE month = :month AND build_id = :build
