@@ -49,7 +49,8 @@ TABLES = """
 """
 STORED = {
     records.subscribers: """
-        SELECT * REPLACE (coalesce(machine, false) AS machine), 0 AS file, rowid AS file_row
+        SELECT * REPLACE (coalesce(machine, false) AS machine, 'line' || key AS line),
+               0 AS file, rowid AS file_row
         FROM subscribers""",
     records.duplicates: """
         SELECT 'subscribers' AS feed, 0 AS file, rowid AS file_row,
@@ -110,7 +111,7 @@ class Warehouse:
             own = [
                 FileFacts(name=f"{feed}.csv", feed=feed, checksum=f"{month}", rows_read=rows)
                 for feed, rows in counts.items()
-                if rows and (feed == "cdr" or feed not in [file.feed for file in files])
+                if rows and (feed != "bank" or feed not in [file.feed for file in files])
             ]
             delivery = self._register(month, key, [*own, *files])
             for table, query in STORED.items():

@@ -10,7 +10,7 @@ REKEY = "SET key = key + 1_000_000_000"
 LARGE = 4000
 SIZES = [100, LARGE]
 SWAP = "UPDATE cdr SET caller_key = callee_key, callee_key = caller_key"
-STRANGE_OPT_OUTS = "INSERT INTO opt_out FROM range(-50, 0)"
+STRANGE_OPT_OUTS = "INSERT INTO opt_out FROM range(-99, -49)"
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_a_bad_first_month_blocks(failures, name, change):
     ("name", "change"),
     [
         ("income_order", "UPDATE bank SET income = 1e3 + hash(key) % 977"),
-        ("income_order", "UPDATE bank SET income = 1e3 + hash(key) % 977 WHERE key % 2 = 0"),
+        ("income_order", "UPDATE bank SET income = 1e3 + hash(key) % 977 WHERE key % 4 > 0"),
         ("caller_callee_swapped", f"{SWAP} WHERE caller_key % 2 = 0"),
     ],
 )
@@ -143,7 +143,10 @@ def test_a_feed_is_missed_only_when_it_is_due(failures, feed, every, month, expe
     [
         ("bank_missing", "DELETE FROM bank"),
         ("bank_missing", "DELETE FROM bank; INSERT INTO bank FROM last_bank"),
-        ("unlisted_antennas", "DELETE FROM antennas WHERE antenna LIKE 'm1%'"),
+        (
+            "unlisted_antennas",
+            "UPDATE masts SET antenna = upper(antenna); UPDATE cdr SET antenna = upper(antenna)",
+        ),
         ("silent_antennas", "UPDATE masts SET antenna = 'm0' WHERE antenna LIKE 'm1%'"),
         ("silent_antennas", "DELETE FROM cdr WHERE caller_key % 4 = 0"),
         ("known_match", f"UPDATE known_households {REKEY}"),
