@@ -16,8 +16,9 @@ from hearthline.quality.profile import profile_delivery
 from hearthline.queries import scratch
 from hearthline.summaries.workspace import Workspace
 from hearthline.warehouse import builds, deliveries
+from hearthline.warehouse.arrow_types import empty_rows
 from hearthline.warehouse.connection import connect
-from hearthline.warehouse.store import empty_rows, postgres_store
+from hearthline.warehouse.store import postgres_store
 from hearthline.warehouse.tables import graph, records
 from tests.deliveries import JAN, changed
 

@@ -112,7 +112,7 @@ def add_matches(work: Workspace, delivery: Owner, previous: Owner | None, profil
 def _fetch_lines(work: Workspace, delivery: Owner, one_in: int, profile: Profile) -> dict[str, int]:
     """Define a table of keys for each feed, and `more_keys`. Returns each feed's sampling rate."""
     subscribers = records.without_duplicates(records.subscribers, delivery).c
-    work.fetch("subscribers", records.subscribers.select(delivery, only=["key"]))
+    work.fetch("subscribers", records.subscribers.scan(delivery, only=["key"]))
     sampled = sa.select(subscribers.key, subscribers.activated_on)
     work.fetch("sampled_subscribers", sampled.where(subscribers.key % one_in == 0))
     work.fetch("known_households", records.known_households.select(delivery))
