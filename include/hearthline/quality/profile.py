@@ -35,7 +35,7 @@ def profile_delivery(
     earlier = deliveries.where(pg, deliveries.ARE_PUBLISHED, deliveries.c.month < build.month)
     profile = profiles.from_summaries(pg, delivery)
     _add_files(pg, build, settings, profile)
-    _add_subscribers(pg, delivery.owner, settings.pass_through, profile)
+    _add_subscribers(pg, build, settings, profile)
     conflicts = checked_rows("subscriber_conflicts", build, settings.checks)
     profile.conflicting_lines = len(pg.execute(conflicts).all())
     _add_opt_outs(pg, delivery.owner, profile)
@@ -59,12 +59,15 @@ def _add_files(pg: Postgres, build: Build, settings: Settings, profile: Profile)
     profile.last_delivered = dict(pg.execute(last.group_by(files.feed)).all())
 
 
-def _add_subscribers(pg: Postgres, delivery: Owner, passed: list[str], profile: Profile) -> None:
-    c = records.without_duplicates(records.subscribers, delivery, passed).c
-    optional = ("account", "activated_on", "address")
-    columns = [c[name] for name in (*optional, *map(records.passed_column, passed))]
-    counts = sa.func.count(), sa.func.count().filter(c.machine), *map(sa.func.count, columns)
-    profile.subscribers, profile.machines, *filled = pg.execute(sa.select(*counts)).one()
+def _add_subscribers(pg: Postgres, build: Build, settings: Settings, profile: Profile) -> None:
+    optional, passed = ("account", "activated_on", "address"), settings.pass_through
+    rows = checked_rows("subscribers", build, settings.checks).columns().subquery()
+    counts = sa.select(
+        sa.func.count(),
+        sa.func.count().filter(sa.column("machine")),
+        *(sa.func.count(sa.column(name)) for name in (*optional, *passed)),
+    )
+    profile.subscribers, profile.machines, *filled = pg.execute(counts.select_from(rows)).one()
     shares = [Share(part=count, whole=profile.subscribers) for count in filled]
     profile.filled = dict(zip(optional, shares, strict=False))
     profile.passed_through = dict(zip(passed, shares[len(optional) :], strict=True))

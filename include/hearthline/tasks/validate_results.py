@@ -16,8 +16,8 @@ from hearthline.warehouse.tables import graph, results
 def validate_results(settings: Settings, build: int) -> None:
     with computing(settings, build, "validate_results") as task:
         pg, store, sources = task.pg, task.store, task.sources
-        lines = graph.lines.partition(sources.build).c
-        subscribers = store.read(sa.select(lines.key).where(lines.months_gone == 0))["key"]
+        lines = store.read(graph.lines.scan(sources.build, only=["key", "months_gone"]))
+        subscribers = lines["key"].to_numpy()[lines["months_gone"].to_numpy() == 0]
         members = read_keyed(store, results.household_members, sources.build, "is_head")["key"]
         housed = distinct(members.to_numpy())
         incomes = sa.select(sa.func.count()).select_from(
