@@ -15,6 +15,7 @@ from hearthline.feeds.keys import line_keys
 from hearthline.in_memory import read_window
 from hearthline.lifecycle.retention import apply_retention
 from hearthline.lifecycle.task import loading
+from hearthline.lifecycle.withdraw import withdraw
 from hearthline.privacy.erase import erase
 from hearthline.summaries.evidence import read_graph
 from hearthline.tasks.publish import publish
@@ -156,6 +157,12 @@ def test_retention_drops_old_events_and_spares_the_next_month(published, new_set
         run(other_method, MAR)
     run(changed(short, income={"method": "bayes"}), APR)
     assert rows(short, "SELECT max(revision) FROM months") == [(2,)]
+
+    with pytest.raises(Refusal, match="could never be published again"):
+        withdraw(short, MAR)
+    assert "for good" in withdraw(short, MAR, force=True)
+    apply_retention(changed(short, retention_months=1, window={"months": 1}))  # April is stale
+    assert rows(short, "SELECT DISTINCT month FROM hearthline.cdr") == [(APR,)]
 
 
 def test_phone_numbers_are_refused_or_hashed_and_never_stored_or_logged(fresh, caplog, alerts):

@@ -1,13 +1,19 @@
 """Drop what was delivered longer ago than `retention_months`. Published tables stay."""
 
+from datetime import date
+from typing import NamedTuple
+
 import sqlalchemy as sa
 
 from hearthline.errors import Refusal
+from hearthline.lifecycle import order
 from hearthline.lifecycle.task import STORED_DATA
 from hearthline.months import add_months
 from hearthline.settings import Settings
 from hearthline.warehouse import builds, deliveries, partitions
-from hearthline.warehouse.connection import advisory_lock, connect, transaction
+from hearthline.warehouse.connection import Postgres, advisory_lock, connect, transaction
+from hearthline.warehouse.builds import Build
+from hearthline.warehouse.partitions import Partition
 from hearthline.warehouse.tables import graph, months, records
 
 EVENT_TABLES = (
@@ -17,25 +23,64 @@ EVENT_TABLES = (
 BANK_TABLES = (records.bank, records.duplicates)
 
 
+class FirstKept(NamedTuple):
+    events: date
+    bank: date
+
+
 def apply_retention(settings: Settings) -> str:
     if not settings.retention_months:
         raise Refusal("Retention is off. Set retention_months to the number of months to keep.")
     with connect(settings) as pg:
-        advisory_lock(pg, STORED_DATA)
-        # Counted from the newest month that needs no recomputing, so that none is stranded.
-        served = months.served.c
-        newest = pg.scalar(sa.select(sa.func.max(served.month)).where(~served.is_stale))
-        if not newest:
-            return "Nothing is published, so nothing is old."
-        first = add_months(newest, 1 - settings.retention_months)
-        first_bank = add_months(first, min(0, settings.window.months - settings.window.bank_months))
-        with transaction(pg):
-            pg.execute(
-                months.deliveries.update().where(deliveries.c.month < first).values(expired=True)
-            )
-            for before, tables in ((first, EVENT_TABLES), (first_bank, BANK_TABLES)):
-                old = {each.id for each in deliveries.where(pg, deliveries.c.month < before)}
-                old |= {each.id for each in builds.where(pg, builds.c.month < before)}
-                # Emptied and not dropped: the next window looks there for late records.
-                partitions.empty(pg, partitions.of_owners(pg, old, tables))
-    return f"Events before {first:%Y-%m} and incomes before {first_bank:%Y-%m} are dropped."
+        # The lock waits for every running task, so it is taken only when there is work.
+        if (kept := _first_kept(pg, settings)) and _holding_rows(pg, kept):
+            advisory_lock(pg, STORED_DATA)
+            if kept := _first_kept(pg, settings):
+                _expire(pg, kept)
+    if not kept:
+        return "Nothing is published, so nothing is old."
+    return f"Events before {kept.events:%Y-%m} and incomes before {kept.bank:%Y-%m} are dropped."
+
+
+def newest_expired(pg: Postgres, settings: Settings, build: Build) -> date | None:
+    """The newest month whose events are dropped, of those that computing the build would need.
+
+    The months after the build's would have to follow it, so their events count too.
+    """
+    c = deliveries.c
+    gone = deliveries.where(
+        pg,
+        c.expired,
+        c.month >= add_months(build.month, 1 - settings.window.months),
+        deliveries.ARE_PUBLISHED | (c.id == build.delivery_id),
+    )
+    return gone[-1].month if gone else None
+
+
+def _first_kept(pg: Postgres, settings: Settings) -> FirstKept | None:
+    """Counted from the newest month, but a month that is about to be woken keeps its window."""
+    assert settings.retention_months
+    newest = pg.scalar(sa.select(sa.func.max(months.published.c.month)))
+    if not newest:
+        return None
+    first, window = add_months(newest, 1 - settings.retention_months), settings.window
+    if (due := order.next_due(pg)) and not newest_expired(pg, settings, due):
+        first = min(first, add_months(due.month, 1 - window.months))
+    return FirstKept(first, add_months(first, min(0, window.months - window.bank_months)))
+
+
+def _holding_rows(pg: Postgres, kept: FirstKept) -> list[Partition]:
+    found = []
+    for first, tables in ((kept.events, EVENT_TABLES), (kept.bank, BANK_TABLES)):
+        old = {each.id for each in deliveries.where(pg, deliveries.c.month < first)}
+        old |= {each.id for each in builds.where(pg, builds.c.month < first)}
+        found += partitions.of_owners(pg, old, tables)
+    return [each for each in found if pg.scalar(sa.select(sa.exists().select_from(each.clause)))]
+
+
+def _expire(pg: Postgres, kept: FirstKept) -> None:
+    with transaction(pg):
+        old = deliveries.c.month < kept.events
+        pg.execute(months.deliveries.update().where(old).values(expired=True))
+        # Emptied and not dropped: the next window looks there for late records.
+        partitions.empty(pg, _holding_rows(pg, kept))

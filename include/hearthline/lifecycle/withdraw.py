@@ -2,16 +2,30 @@
 
 from datetime import date
 
+from hearthline.errors import Refusal
 from hearthline.lifecycle import order
+from hearthline.lifecycle.retention import newest_expired
 from hearthline.settings import Settings
 from hearthline.warehouse import builds
 from hearthline.warehouse.connection import connect, month_order_lock
 
 
-def withdraw(settings: Settings, month: date) -> str:
+def withdraw(settings: Settings, month: date, force: bool = False) -> str:
     with connect(settings) as pg, month_order_lock(pg):
-        order.withdraw(pg, builds.published(pg, month))
+        build = builds.published(pg, month)
+        gone = newest_expired(pg, settings, build)
+        if gone and not force:
+            raise Refusal(
+                f"{month:%Y-%m} could never be published again, because retention has dropped the "
+                f"events of {gone:%Y-%m}. Nothing has changed. To withdraw it for good, force it."
+            )
+        order.withdraw(pg, build)
         later = builds.where(pg, builds.IS_PUBLISHED, builds.c.month > month)
+    if gone:
+        stale = (
+            f" {later[0].month:%Y-%m} and later months stay served, marked stale." if later else ""
+        )
+        return f"{month:%Y-%m} is withdrawn for good.{stale}"
     message = f"{month:%Y-%m} is withdrawn. Running it again publishes its next revision."
     if later:
         message += (

@@ -9,6 +9,7 @@ from hearthline.feeds.pseudonyms import key_check
 from hearthline.feeds.survey import survey
 from hearthline.lifecycle import order
 from hearthline.lifecycle.inbox import digest, folder_of, inbox_state
+from hearthline.lifecycle.retention import apply_retention
 from hearthline.privacy.opt_outs import read_opt_outs
 from hearthline.privacy.stated_links import follow_stated_links
 from hearthline.quality.names import acceptable_names
@@ -36,6 +37,9 @@ def open_month(
 ) -> Opened:
     """If the run has a build under way, that goes on, with the inbox's files if they are new."""
     with connect(settings) as pg:
+        newest = builds.where(pg, builds.IS_PUBLISHED)[-1:]
+        if settings.retention_months and newest and newest[0].month == month:
+            apply_retention(settings)  # its last run may have been killed just after publishing
         _accept(pg, settings, month, run_id, accept, reason)
         if not woken:
             acceptances.drop_pending(pg, month, run_id)
