@@ -33,7 +33,8 @@ with DAG(
             False,
             type="boolean",
             title="Force",
-            description="Bar the listed lines even if nothing stored holds them.",
+            description="Bar the listed lines even if nothing stored holds them, or withdraw a "
+            "month even if retention has made that impossible to undo.",
         ),
     },
 ) as dag:

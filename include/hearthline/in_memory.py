@@ -51,6 +51,6 @@ def read_window(inbox: Path, month: date, settings: Settings | None = None) -> E
             store_graph(work, sources, WHOLE, settings)
             graph = read_graph(work, sources, settings)
             clients = as_clients(read_incomes(work, sources, settings), graph.node_keys)
-        subscribers = roster.read_subscribers(store, sources.delivery, graph.window.lines.key)
+        subscribers = roster.read_subscribers(store, sources)
         unsigned = subscribers.set_column(0, "key", [graph.window.lines.key])
         return Evidence(graph.window, unsigned, clients)

@@ -20,14 +20,15 @@ class MaintenanceOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         asked = form(context)
+        force = asked.get("force") is True
         with as_task(context):
             match asked.get("action"):
                 case "withdraw":
                     if not (month := month_field(context, "month")):
                         raise Refusal("No month was given. Trigger the DAG again with one.")
-                    log.info(call("lifecycle.withdraw:withdraw", month))
+                    log.info(call("lifecycle.withdraw:withdraw", month, force))
                 case "erase":
-                    _erase_listed(force=asked.get("force") is True)
+                    _erase_listed(force)
                 case "retention":
                     log.info(call("lifecycle.retention:apply_retention"))
                 case _:

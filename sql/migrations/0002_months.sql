@@ -40,6 +40,20 @@ SELECT id, value::bigint FROM hearthline.builds, jsonb_each_text(deliveries);
 ALTER TABLE hearthline.builds DROP deliveries, ADD run_id text;
 ALTER TABLE hearthline.builds RENAME recipe TO input_digest;
 
+CREATE TABLE hearthline.hidden_lines (
+    key bigint NOT NULL,
+    line text COLLATE "C" UNIQUE
+);
+CREATE INDEX ON hearthline.hidden_lines (key);
+ALTER TABLE hearthline.hidden_lines REPLICA IDENTITY FULL;
+
+CREATE TABLE hearthline.hidden_households (
+    build_id bigint REFERENCES hearthline.builds ON DELETE CASCADE,
+    household_id text COLLATE "C",
+    wholly boolean NOT NULL,
+    PRIMARY KEY (build_id, household_id)
+);
+
 -- A build that was under way starts again when its run goes on, so its tables are not kept.
 UPDATE hearthline.builds SET input_digest = NULL WHERE published_at IS NULL;
 DO $$

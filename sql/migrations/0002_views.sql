@@ -4,7 +4,7 @@ CREATE SCHEMA IF NOT EXISTS raw;
 CREATE SCHEMA IF NOT EXISTS graph;
 
 -- Defines `hearthline.delivered_FEED`, the feed's rows in any delivery less its duplicates, and
--- `raw.FEED`, those of them that are published.
+-- `raw.FEED`, those of them that are published and name no line that has opted out.
 CREATE PROCEDURE hearthline.define_raw_views(feed text, columns text, grouped text = '') LANGUAGE plpgsql AS $$
 DECLARE
     delivered text := format('hearthline.%I', 'delivered_' || feed);
@@ -18,14 +18,21 @@ BEGIN
                 = (r.month, r.delivery_id, %L, r.file, r.file_row)
         ) %s', delivered, columns, feed, feed, grouped);
     EXECUTE format(
-        'CREATE OR REPLACE VIEW raw.%I AS SELECT %s FROM %s
-        WHERE _delivery_id IN (SELECT delivery_id FROM hearthline.builds WHERE state = ''published'')',
+        'CREATE OR REPLACE VIEW raw.%I AS SELECT %s FROM %s AS r
+        WHERE _delivery_id IN (SELECT delivery_id FROM hearthline.builds WHERE state = ''published'') %s',
         feed,
         (
             SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
             WHERE attrelid = delivered::regclass AND attnum > 1
         ),
-        delivered);
+        delivered,
+        (
+            SELECT string_agg(
+                format('AND NOT EXISTS (SELECT FROM hearthline.hidden_lines WHERE key = r.%I)', attname), ' ')
+            FROM pg_attribute
+            WHERE attrelid = delivered::regclass AND feed <> 'opt_out' AND atttypid = 'bigint'::regtype
+              AND attname IN ('key', 'key_a', 'key_b', 'caller_key', 'callee_key')
+        ));
 END $$;
 
 CREATE PROCEDURE hearthline.define_raw_subscribers() LANGUAGE plpgsql AS $$
@@ -68,7 +75,9 @@ SELECT
     texts_ab + texts_ba AS texts,
     seconds_ab::bigint + seconds_ba AS seconds,
     calls_ab, calls_ba, texts_ab, texts_ba, days
-FROM hearthline.edges JOIN hearthline.published USING (month, build_id);
+FROM hearthline.edges JOIN hearthline.published USING (month, build_id)
+WHERE NOT EXISTS (SELECT FROM hearthline.hidden_lines WHERE key = key_a)
+  AND NOT EXISTS (SELECT FROM hearthline.hidden_lines WHERE key = key_b);
 
 -- For the setting `pass_through`.
 
@@ -85,7 +94,8 @@ BEGIN
     EXECUTE format(
         'ALTER TABLE hearthline.household_members ADD %1$I text;
         CREATE OR REPLACE VIEW analytics.household_members AS SELECT %2$s, %1$I
-            FROM hearthline.household_members JOIN hearthline.published USING (month, build_id);
+            FROM hearthline.household_members AS m JOIN hearthline.published USING (month, build_id)
+            WHERE NOT EXISTS (SELECT FROM hearthline.hidden_lines WHERE line = m.line);
         CREATE OR REPLACE VIEW analytics.current_household_members AS
             SELECT * FROM analytics.household_members
             WHERE month = (SELECT max(month) FROM hearthline.published);

@@ -280,7 +280,10 @@ def test_each_example_query_answers_its_question(_clean, example):
 
 
 def test_a_delivery_past_the_limits_is_refused(fresh, monkeypatch):
-    monkeypatch.setattr("hearthline.tasks.load.MOST_LINES", 100)
+    monkeypatch.setattr("hearthline.summaries.limits.MOST_TEXT_BYTES", 10_000)
+    with pytest.raises(Refusal, match="line column holds over 10,000 bytes"):
+        run(fresh, JAN)
+    monkeypatch.setattr("hearthline.summaries.limits.MOST_LINES", 100)
     with pytest.raises(Refusal, match="over 100 rows"):
         run(fresh, JAN)
     with (fresh.inbox / "2026-01" / "cdr_2.csv").open("wb") as sparse:

@@ -139,7 +139,7 @@ def test_erasure_follows_stated_links_and_only_lists_inferred_ones(linked):
     persons = [member(settings, APR, line).person for line in (STATED_NEW, INFERRED_NEW)]
     assert "other lines of its stated person: 1" in erase(settings, lines.stated)
     shown = []
-    assert INFERRED_NEW not in erase(settings, lines.inferred, shown.extend)
+    assert INFERRED_NEW not in erase(settings, lines.inferred, show_inferred=shown.extend)
     assert shown == [INFERRED_NEW]
     renamed = member(settings, APR, INFERRED_NEW).person
     event = "SELECT previous_line FROM household_events WHERE event = 'renumbered' AND line = %s"

@@ -34,6 +34,7 @@ from tests.deliveries import (
     tables,
     wake_all,
 )
+from tests.deliveries import connect as open_as_analyst
 
 KEY = "a key that only the tests use, ever"
 
@@ -78,6 +79,42 @@ def test_an_opt_out_covers_the_window_and_holds_until_lifted(published, fresh, e
     ) == [(1,)]
 
 
+def test_an_opt_out_hides_its_line_in_every_view_and_month_and_restates_nothing(
+    published, clean_tables
+):
+    head, shared_home = a_head(published)
+    ((single, own_home),) = rows(
+        published,
+        "SELECT head_line, household_id FROM households GROUP BY 1, 2 HAVING count(*) = 3 "
+        "AND max(size) = 1 ORDER BY 2 LIMIT 1",
+    )
+    months, listed = (
+        rows(published, "SELECT * FROM months"),
+        published.inbox / "2026-04/opt_out.csv",
+    )
+    listed.write_text(f"line\n{head.upper()}\n{single}\n")
+    Run(published, APR)  # which has only opened the month
+    views = "SELECT schemaname, viewname FROM pg_views WHERE schemaname ~ '^(analytics|raw|graph)'"
+    shown = str(
+        [rows(published, f"TABLE {schema}.{view}") for schema, view in rows(published, views)]
+    )
+    keys = map(str, line_keys(pa.array([head, single])).view(np.int64))
+    assert [trace for trace in (head, single, *keys) if trace in shown] == []
+    for name, found in tables(published).items():
+        touched = (head, single, shared_home, own_home)
+        assert [row for row in found if not set(row) & set(touched)] == [
+            row for row in clean_tables[name] if not set(row) & set(touched)
+        ]
+    assert rows(published, "SELECT * FROM months") == months
+    incomes = "SELECT DISTINCT source, category FROM household_income WHERE household_id = %s"
+    assert rows(published, incomes, shared_home) == [("none", None)]
+    assert rows(published, incomes, own_home) == []
+
+    listed.write_text(f"line,lifted\n{head},true\n{single},true\n")
+    Run(published, APR)
+    assert tables(published) == clean_tables
+
+
 def test_nothing_stored_points_to_an_erased_line_and_a_rerun_keeps_it_out(published, edit):
     line, household = a_head(published)
     ((account,),) = rows(
@@ -94,7 +131,9 @@ def test_nothing_stored_points_to_an_erased_line_and_a_rerun_keeps_it_out(publis
     april = Run(published, APR).until(publish)
     assert all(trace in everything_stored(published) for trace in (line, key, household))
 
-    assert "is erased" in erase(published, line.upper())
+    with open_as_analyst(published) as backup:
+        backup.execute("LOCK hearthline.household_members, hearthline.groups IN ACCESS SHARE MODE")
+        assert "is erased" in erase(published, line.upper())
     stored = everything_stored(published)
     assert (line in stored, household in stored) == (False, False)
     assert stored.count(key) <= 1  # the list of erased keys
@@ -138,7 +177,16 @@ def test_erasing_a_line_that_lives_alone_removes_its_household(published):
         MAR,
     )
     assert len(set(counts[0])) == 1
-    assert "Nothing stored" in erase(published, "no-such-line")
+    assert b"have been erased" in b"".join(
+        page for (page,) in rows(published, "SELECT content FROM hearthline.documents")
+    )
+
+    with pytest.raises(Refusal, match="Nothing stored"):
+        erase(published, "no-such-line")
+    assert rows(published, "SELECT count(*) FROM hearthline.erased") == [(1,)]
+    assert "Nothing stored" in erase(published, "no-such-line", force=True)
+    assert rows(published, "SELECT count(*) FROM hearthline.erased") == [(2,)]
+    assert "is erased" in erase(published, line)
 
 
 def test_retention_drops_old_events_and_spares_the_next_month(published, new_settings):

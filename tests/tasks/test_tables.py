@@ -91,15 +91,18 @@ def test_a_task_that_is_marked_a_success_without_running_stops_the_month(fresh, 
     assert rows(fresh, "SELECT * FROM months") == []
 
 
-def test_a_clients_deposits_add_up_to_the_income_of_one_row(fresh, edit, clean_tables):
+def test_deposits_and_a_placeholder_account_give_the_clean_tables(fresh, edit, clean_tables):
     incomes = delivered(fresh, "2026-01/bank.csv").astype({"income": float})
     edit(
         fresh,
         "2026-01/bank.csv",
         lambda _: pd.concat([incomes.assign(income=incomes.income / 4)] * 4),
     )
+    edit(
+        fresh, "2026-01/subscribers.csv", lambda lines: lines.replace({"account": {"": "PREPAID"}})
+    )
     run(changed(fresh, feeds={"bank": {"rows": "deposits"}}), JAN)
     assert sorted(rows(fresh, "SELECT key, income FROM raw.bank")) == sorted(
         zip(keys(incomes.line), incomes.income, strict=True)
     )
-    assert tables(fresh)["line_income"] == [r for r in clean_tables["line_income"] if r[0] == JAN]
+    assert tables(fresh) == {n: [r for r in t if r[0] == JAN] for n, t in clean_tables.items()}

@@ -11,6 +11,7 @@ import pytest
 from hearthline.commands.explain import explain
 from hearthline.local.postgres import bin_dir, warehouse
 from hearthline.privacy.erase import erase
+from hearthline.privacy.hiding import hide_opt_outs
 from hearthline.settings import Settings
 from hearthline.warehouse import migrations
 from hearthline.warehouse.connection import connect
@@ -97,7 +98,8 @@ def test_records_and_edges_are_those_that_loading_the_files_gives(
     shutil.copytree(archive / "inbox", anew.inbox)
     run(anew, JAN, FEB, MAR, accept=["id_churn"])
     erase(anew, lines["erased"])
-    migrate(old)
+    with connect(old) as pg:
+        hide_opt_outs(pg, old)  # as the next run begins by doing
     for schema in ("raw", "graph"):
         views = rows(old, VIEWS, schema)
         found = contents(old, schema, views)

@@ -10,6 +10,9 @@ from hearthline.cli.options import Home
 
 def erase(
     line: Annotated[str, typer.Argument(help="The line, as the subscribers feed gives it.")],
+    force: Annotated[
+        bool, typer.Option("--force", help="Bar the line even if nothing stored holds it.")
+    ] = False,
     home: Home = None,
 ) -> None:
     """Remove a person from everything stored, for good."""
@@ -19,6 +22,7 @@ def erase(
     with existing_warehouse() as settings:
         # Output that is piped or redirected may end up in a log, which must hold no line.
         inferred: list[str] = []
-        print(erasure.erase(settings, line, inferred.extend if sys.stdout.isatty() else None))
+        show = inferred.extend if sys.stdout.isatty() else None
+        print(erasure.erase(settings, line, force, show))
         if inferred:
             print("Erase them too if you know that they are:", *inferred, sep="\n  ")

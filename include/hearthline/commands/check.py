@@ -88,6 +88,4 @@ def _passing_delivery(pg: Postgres, month: date) -> Iterator[Owner]:
     try:
         yield delivery
     finally:
-        tables = partitions.of_owners(pg, [delivery.id])
-        if not partitions.drop(pg, tables):
-            partitions.empty(pg, tables)
+        partitions.discard(pg, partitions.of_owners(pg, [delivery.id]))

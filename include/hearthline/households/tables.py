@@ -54,11 +54,13 @@ def household_rows(
 
 
 def tie_rows(members: pa.Table, ties: pa.Table) -> pa.Table:
+    # There can be more ties than lines, and so more text than a plain string column holds.
+    ids, lines = (members[name].cast(pa.large_string()) for name in ("household_id", "line"))
     return pa.table(
         {
-            "household_id": members["household_id"].take(ties["a"]),
-            "line_a": members["line"].take(ties["a"]),
-            "line_b": members["line"].take(ties["b"]),
+            "household_id": ids.take(ties["a"]),
+            "line_a": lines.take(ties["a"]),
+            "line_b": lines.take(ties["b"]),
             "weight": _rounded(ties["weight"]),
         }
         | {name: ties[name] for name in ("calls", "nights", "shared_account")}

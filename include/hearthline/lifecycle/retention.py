@@ -11,8 +11,8 @@ from hearthline.lifecycle.task import STORED_DATA
 from hearthline.months import add_months
 from hearthline.settings import Settings
 from hearthline.warehouse import builds, deliveries, partitions
-from hearthline.warehouse.connection import Postgres, advisory_lock, connect, transaction
 from hearthline.warehouse.builds import Build
+from hearthline.warehouse.connection import Postgres, advisory_lock, connect
 from hearthline.warehouse.partitions import Partition
 from hearthline.warehouse.tables import graph, months, records
 
@@ -75,12 +75,11 @@ def _holding_rows(pg: Postgres, kept: FirstKept) -> list[Partition]:
         old = {each.id for each in deliveries.where(pg, deliveries.c.month < first)}
         old |= {each.id for each in builds.where(pg, builds.c.month < first)}
         found += partitions.of_owners(pg, old, tables)
-    return [each for each in found if pg.scalar(sa.select(sa.exists().select_from(each.clause)))]
+    return [each for each in found if partitions.has_rows(pg, each)]
 
 
 def _expire(pg: Postgres, kept: FirstKept) -> None:
-    with transaction(pg):
-        old = deliveries.c.month < kept.events
-        pg.execute(months.deliveries.update().where(old).values(expired=True))
-        # Emptied and not dropped: the next window looks there for late records.
-        partitions.empty(pg, _holding_rows(pg, kept))
+    old = deliveries.c.month < kept.events
+    pg.execute(months.deliveries.update().where(old).values(expired=True))
+    for partition in _holding_rows(pg, kept):
+        partitions.empty(pg, partition)  # the next window still looks there for late records

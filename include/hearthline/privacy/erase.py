@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
+from hearthline.errors import Refusal
 from hearthline.feeds.pseudonyms import formerly_stored
 from hearthline.households.identity import ids_founded_by
 from hearthline.lifecycle.task import STORED_DATA
 from hearthline.lifecycle.tidy import tidy
+from hearthline.privacy import hiding
 from hearthline.privacy.file_names import erase_file_names
 from hearthline.privacy.households import homes_of, mend_households
 from hearthline.privacy.lookup import identify
@@ -16,19 +18,23 @@ from hearthline.privacy.persons import lines_of, persons_of, rename_persons
 from hearthline.privacy.stated_links import erase_stated_persons
 from hearthline.settings import Settings
 from hearthline.summaries.workspace import scratch_folder
-from hearthline.warehouse import builds, left_out, partitions
+from hearthline.warehouse import builds, documents, left_out, partitions
 from hearthline.warehouse.connection import Postgres, advisory_lock, connect, transaction
 from hearthline.warehouse.tables import PARTITIONED, months
 from hearthline.warehouse.tables.columns import Holds
 
 
 def erase(
-    settings: Settings, line: str, show_inferred: Callable[[list[str]], None] | None = None
+    settings: Settings,
+    line: str,
+    force: bool = False,
+    show_inferred: Callable[[list[str]], None] | None = None,
 ) -> str:
     """Erase a line and the others of its stated person. The message returned names no line.
 
     Lines that were only inferred to be the same person may be someone else's, so they stay.
-    `show_inferred` is given them, if there are any.
+    `show_inferred` is given them, if there are any. A line that nothing holds is probably
+    mistyped, so it is refused unless `force` is set.
     """
     with connect(settings) as pg, scratch_folder(settings):  # which sweeps killed tasks' files
         typed = (line, *formerly_stored(line, settings))
@@ -36,20 +42,23 @@ def erase(
         advisory_lock(pg, STORED_DATA)
         tidy(pg)
         with transaction(pg):
-            emptied = _discard_unpublished(pg)
             stated = [key for key in erase_stated_persons(pg, list(stored)) if key not in stored]
             persons = persons_of(pg, [*stored, *stated])
             related = lines_of(pg, persons, stated)
             stored |= {key: [text for text in related if related[text] == key] for key in stated}
             found = sum(_erase_line(pg, key, spellings) for key, spellings in stored.items())
+            if not (found or force):
+                raise Refusal(
+                    "Nothing stored holds that line, so nothing was erased. Check how it is "
+                    "written. To keep it out of later deliveries as written, force the erasure."
+                )
             rename_persons(pg, persons)
-        partitions.drop(pg, emptied)  # ANALYZE leaves the old samples of a table that is empty
+            hiding.after_erasure(pg)
+            unpublished = _restart_unpublished(pg)
         _vacuum(pg)
-    if not found and not stated:
-        return (
-            "Nothing stored holds that line, so check how it is written. "
-            "As written, it is left out of every delivery from now on."
-        )
+        partitions.discard(pg, partitions.of_owners(pg, unpublished))
+    if not found:
+        return "Nothing stored held that line. As written, it is left out of every later delivery."
     message = "The line is erased, and is left out of every delivery from now on."
     if stated:
         message += f" So are the other lines of its stated person: {len(stated)}."
@@ -60,25 +69,25 @@ def erase(
     return message
 
 
-def _erase_line(pg: Postgres, key: int, spellings: list[str]) -> int:
-    left_out.record_erasure(pg, key)
+def _erase_line(pg: Postgres, key: int, spellings: list[str]) -> bool:
+    """Says whether anything held the line, be it only the list of those erased before."""
+    found = left_out.record_erasure(pg, key)
     homes = homes_of(pg, spellings)
-    deleted = _delete_rows(pg, key, spellings)
+    found |= _delete_rows(pg, key, spellings) > 0
     mend_households(pg, homes)
+    documents.note_removed_lines(pg, [build.id for build, _ in homes])
     _replace_names(pg, [*spellings, *ids_founded_by(key % 2**64)])
     if spellings:  # a line that opted out before it was ever stored has only its key
-        erase_file_names(pg, spellings)
-    return deleted
+        found |= erase_file_names(pg, spellings)
+    return found
 
 
-def _discard_unpublished(pg: Postgres) -> list[partitions.Partition]:
-    """Results that were never published are emptied. Their runs start again when they go on."""
+def _restart_unpublished(pg: Postgres) -> list[int]:
+    """Results that were never published are not mended. Their runs start again when they go on."""
     unpublished = [build.id for build in builds.where(pg, builds.c.published_at.is_(None))]
-    emptied = partitions.of_owners(pg, unpublished)
-    partitions.empty(pg, emptied)
     for build in unpublished:
         builds.update(pg, build, input_digest=None)
-    return emptied
+    return unpublished
 
 
 def _delete_rows(pg: Postgres, key: int, spellings: list[str]) -> int:
@@ -108,6 +117,9 @@ def _replace_names(pg: Postgres, names: list[str]) -> None:
 def _vacuum(pg: Postgres) -> None:
     """Free the deleted rows' space, and renew the planner's samples, which quote rows."""
     tables = [months.files, months.opt_outs, months.opted_out_persons]
+    tables += [months.hidden_lines, months.hidden_households]
     tables += [table.parent for table in PARTITIONED.values()]
     pg.exec_driver_sql("SET default_statistics_target = 10")
     pg.exec_driver_sql(f"VACUUM (ANALYZE) {', '.join(map(partitions.quoted, tables))}")
+    for partition in partitions.emptied_since_sampled(pg):  # where ANALYZE keeps the old samples
+        partitions.empty(pg, partition)

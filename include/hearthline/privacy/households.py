@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from hearthline.households.succession import seniority
 from hearthline.income.published_rows import household_income
+from hearthline.warehouse import builds
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.store import empty_rows
 from hearthline.warehouse.tables import figures, results
@@ -20,6 +21,8 @@ Home = tuple[Owner, str]  # a build, and a household ID in it
 def homes_of(pg: Postgres, spellings: list[str]) -> list[Home]:
     c = results.household_members.parent.c
     found = sa.select(c.build_id, c.month, c.household_id).where(c.line.in_(spellings))
+    served = sa.select(builds.c.id).where(builds.c.published_at.is_not(None))
+    found = found.where(c.build_id.in_(served))
     return [(Owner(build, month), household) for build, month, household in pg.execute(found)]
 
 

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from hearthline.graph.groups import pair_keys
 from hearthline.graph.lookups import codes, positions
 from hearthline.queries import set_variables
+from hearthline.summaries.accounts import account_codes
 from hearthline.summaries.sources import Sources
 from hearthline.summaries.staging import Keys, without_lines
 from hearthline.summaries.workspace import Workspace
@@ -58,8 +59,8 @@ def store_lines(work: Workspace, sources: Sources, months: int) -> None:
     lines = work.db.sql(
         "SELECT * EXCLUDE (line) FROM listed ORDER BY months_gone > 0, line"
     ).to_arrow_table()
-    for name in ("account", "address"):
-        code = codes(lines[name])
+    for name, numbered in (("account", account_codes), ("address", codes)):
+        code = numbered(lines[name])
         lines = lines.drop_columns(name).append_column(
             f"{name}_code", pa.array(code, mask=code < 0)
         )
@@ -88,12 +89,16 @@ def subscriber_keys(store: Store, build: Owner) -> Keys:
 
 
 def read_subscribers(
-    store: Store, delivery: Owner, keys: np.ndarray, passed_through: Sequence[str] = ()
+    store: Store, sources: Sources, passed_through: Sequence[str] = ()
 ) -> pa.Table:
-    """Those lines as they were delivered: key, line, account, activated_on and passed columns."""
+    """The lines to publish, in node order: key, line, account, activated_on and passed columns."""
+    lines = read_lines(store, sources.build, "key", "account_code")
+    lines = lines.filter(pc.field("months_gone") == 0)
     own = ["key", "line", "account", "activated_on"]
-    rows = read_listed(store, delivery, [*own, *map(records.passed_column, passed_through)])
-    return in_order_of(keys, rows.rename_columns([*own, *passed_through]))
+    rows = read_listed(store, sources.delivery, [*own, *map(records.passed_column, passed_through)])
+    rows = in_order_of(lines["key"].to_numpy(), rows.rename_columns([*own, *passed_through]))
+    accounts = pc.if_else(lines["account_code"].is_null(), None, rows["account"])
+    return rows.set_column(own.index("account"), "account", accounts)
 
 
 def read_listed(store: Store, delivery: Owner, columns: Sequence[str]) -> pa.Table:

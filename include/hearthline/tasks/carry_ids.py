@@ -1,12 +1,12 @@
 """Give each household its head and its ID, and fill the households' tables."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from hearthline.graph.lookups import positions, words
 from hearthline.households import identity
+from hearthline.households.succession import at
 from hearthline.households.tables import household_rows, member_rows, tie_rows
 from hearthline.lifecycle.task import Task, computing, log
 from hearthline.queries import set_variables
@@ -25,13 +25,13 @@ from hearthline.warehouse.tables.partitioned import Owner
 def carry_ids(settings: Settings, build: int) -> None:
     with computing(settings, build, "carry_ids") as task:
         store, sources = task.store, task.sources
-        keys = roster.subscriber_keys(store, sources.build)
-        subscribers = roster.read_subscribers(store, sources.delivery, keys, settings.pass_through)
+        subscribers = roster.read_subscribers(store, sources, settings.pass_through)
+        keys = subscribers["key"].to_numpy()
         groups = roster.in_order_of(keys, store.read(graph.groups.scan(sources.build)))
         founders = _founders_before(store, sources)
-        founded = founders["founded"].take(_nulls_for_none(positions(keys, founders["key"])))
+        founded = at(founders["founded"].to_numpy(), positions(keys, founders["key"]), 0)
         current = pa.table(
-            {"key": words(keys), "founded": founded.fill_null(0)}
+            {"key": words(keys), "founded": founded}
             | {name: subscribers[name] for name in ("line", "activated_on")}
             | {name: groups[name] for name in ("household", "home_antenna", "moved")}
             | {"recycled": positions(keys, _recycled(store, sources.build)) >= 0}
@@ -59,10 +59,6 @@ def carry_ids(settings: Settings, build: int) -> None:
             store.replace(table, sources.build, rows)
         _save_figures(task, carried, households, pc.sum(current["recycled"]).as_py() or 0)
         log.info("%s lines live in %s households.", f"{len(members):,}", f"{len(households):,}")
-
-
-def _nulls_for_none(rows: np.ndarray) -> pa.Array:
-    return pa.array(rows, mask=rows < 0)
 
 
 def _recycled(store: Store, build: Owner) -> pa.ChunkedArray:

@@ -1,14 +1,12 @@
 """Read one batch of the delivery's files into its feeds' tables."""
 
-from hearthline.errors import Refusal
 from hearthline.feeds.extract import Extract
 from hearthline.lifecycle.inbox import folder_of
 from hearthline.lifecycle.task import loading, log
 from hearthline.settings import Settings
+from hearthline.summaries.limits import refuse_many_lines
 from hearthline.summaries.staging import Stage, signed
 from hearthline.warehouse import deliveries, left_out
-
-MOST_LINES = 100_000_000  # one worker holds the graph of all of them
 
 
 def load(settings: Settings, build: int, batch: int) -> None:
@@ -24,16 +22,8 @@ def load(settings: Settings, build: int, batch: int) -> None:
             facts, rejects = stage.add(number, Extract.model_validate(file))
             deliveries.record_file(pg, delivery.id, number, facts, rejects)
             if facts.feed == "subscribers":
-                _refuse_many_lines(deliveries.rows_read(pg, delivery.id, facts.feed))
+                refuse_many_lines(deliveries.rows_read(pg, delivery.id, facts.feed))
             rows, rejected = rows + facts.rows_read, rejected + facts.rejected
         left_out.record_matches(pg, stage.matched)
         task.store.with_appends(deliveries.finishing(delivery.id, "load", batch))
         log.info("Read %s rows and rejected %s.", f"{rows:,}", f"{rejected:,}")
-
-
-def _refuse_many_lines(rows: int) -> None:
-    if rows > MOST_LINES:
-        raise Refusal(
-            f"The subscribers feed has over {MOST_LINES:,} rows, which is the limit. "
-            "Give each region a warehouse of its own."
-        )

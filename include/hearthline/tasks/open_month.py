@@ -10,6 +10,7 @@ from hearthline.feeds.survey import survey
 from hearthline.lifecycle import order
 from hearthline.lifecycle.inbox import digest, folder_of, inbox_state
 from hearthline.lifecycle.retention import apply_retention
+from hearthline.privacy.hiding import hide_opt_outs
 from hearthline.privacy.opt_outs import read_opt_outs
 from hearthline.privacy.stated_links import follow_stated_links
 from hearthline.quality.names import acceptable_names
@@ -83,6 +84,7 @@ def _receive(
     folder, seen = folder_of(settings, month), inbox_state(settings, month)
     left_out.record_opt_outs(pg, month, read_opt_outs(settings, month, left_out.keys(pg)))
     follow_stated_links(pg, settings, month)
+    hide_opt_outs(pg, settings)
     extracts = survey(folder, settings)
     fingerprint = digest(
         [extract.model_dump(mode="json", exclude={"modified_ns"}) for extract in extracts],

@@ -2,6 +2,7 @@
 
 from hearthline.lifecycle.task import loading
 from hearthline.settings import Settings
+from hearthline.summaries.limits import refuse_much_text
 from hearthline.summaries.monthly import summarise_delivery
 from hearthline.warehouse import deliveries, partitions
 from hearthline.warehouse.tables import records
@@ -15,6 +16,8 @@ def reduce(settings: Settings, build: int, shard: int) -> None:
         if delivery.loaded or shard in deliveries.finished_parts(pg, delivery.id, "reduce"):
             return
         deliveries.require_finished(pg, delivery.id, "load", deliveries.batches(pg, delivery.id))
+        if shard == 0:
+            refuse_much_text(pg, delivery.owner, settings.pass_through)
         # With this, a late record has only the days around it read again.
         partitions.index_by_range(pg, records.cdr.partition(delivery.owner, shard), "started_at")
         summarise_delivery(task.work, delivery.owner, Shard(shard, delivery.shards), settings)

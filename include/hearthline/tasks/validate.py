@@ -7,6 +7,7 @@ from hearthline.findings import Outcome
 from hearthline.lifecycle import order, verdicts
 from hearthline.lifecycle.inbox import inbox_state
 from hearthline.lifecycle.outcome import alert_once, report_success
+from hearthline.lifecycle.retention import newest_expired
 from hearthline.lifecycle.task import Task, loading, refuse_if_inbox_changed
 from hearthline.months import add_months
 from hearthline.quality.delivery import STAGE, check_delivery
@@ -77,17 +78,11 @@ def _take_turn(task: Task) -> list[int]:
 
 
 def _refuse_if_expired(task: Task) -> None:
-    """The months after this one would have to follow, so their events count too."""
-    month, c = task.build.month, deliveries.c
-    if gone := deliveries.where(
-        task.pg,
-        c.expired,
-        c.month >= add_months(month, 1 - task.settings.window.months),
-        deliveries.ARE_PUBLISHED | (c.id == task.build.delivery_id),
-    ):
+    month = task.build.month
+    if gone := newest_expired(task.pg, task.settings, task.build):
         raise Refusal(
             f"{month:%Y-%m} cannot be computed any more: retention has dropped the events of "
-            f"{gone[-1].month:%Y-%m}. What is published stands."
+            f"{gone:%Y-%m}. What is published stands."
         )
 
 

@@ -37,6 +37,7 @@ def typed(table: Partitioned, rows: pa.Table) -> pa.Table:
     Unsigned 64-bit keys and masks keep their bits. A column that settings have added is text.
     """
     types = arrow_types(table.columns)
+    types |= {field.name: field.type for field in rows.schema if field.type == pa.large_string()}
     return pa.table(
         {
             name: column.cast(types.get(name, pa.string()), safe=column.type != pa.uint64())

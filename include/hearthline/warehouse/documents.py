@@ -11,6 +11,10 @@ from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables.months import builds, documents, served
 
 REPORT = "report.html"
+_REMOVED = (
+    '<p role="note"><strong>Some of this month’s lines have been erased or have opted out since '
+    "this report was drawn, so the tables may hold fewer than it counts.</strong></p>"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,14 @@ def save(pg: Postgres, build: int, pages: dict[str, bytes]) -> None:
                 index_elements=documents.primary_key, set_={"content": new.excluded.content}
             )
         )
+
+
+def note_removed_lines(pg: Postgres, of_builds: list[int] | sa.Select) -> None:
+    """Say once, under each report's title, why SQL no longer gives its counts."""
+    page = sa.func.convert_from(documents.c.content, "UTF8")
+    noted = sa.func.convert_to(sa.func.replace(page, "</h1>", f"</h1>{_REMOVED}"), "UTF8")
+    reports = documents.update().where(documents.c.build_id.in_(of_builds)).filter_by(path=REPORT)
+    pg.execute(reports.where(sa.func.strpos(page, _REMOVED) == 0).values(content=noted))
 
 
 def of_build(pg: Postgres, build: int) -> dict[str, bytes]:

@@ -13,8 +13,9 @@ from hearthline.warehouse.tables import months
 from hearthline.warehouse.tables.months import opt_outs
 
 _ERASED = sa.select(months.erased.c.key)
-_OPTED_OUT = sa.select(opt_outs.c.key).where(~opt_outs.c.lifted)
-_KEYS = sa.union(_OPTED_OUT, _ERASED, sa.select(months.opted_out_persons.c.key))
+_LISTED = sa.select(opt_outs.c.key).where(~opt_outs.c.lifted)
+OPTED_OUT = _LISTED.union(sa.select(months.opted_out_persons.c.key))
+_KEYS = sa.union(OPTED_OUT, _ERASED)
 
 
 def keys(pg: Postgres) -> list[int]:
@@ -23,7 +24,7 @@ def keys(pg: Postgres) -> list[int]:
 
 def listed_keys(pg: Postgres) -> list[int]:
     """Without the lines that are left out only because their stated person opted out."""
-    return list(pg.scalars(sa.union(_OPTED_OUT, _ERASED)))
+    return list(pg.scalars(sa.union(_LISTED, _ERASED)))
 
 
 def digest(pg: Postgres) -> str:
@@ -64,7 +65,10 @@ def record_matches(pg: Postgres, keys: set[int]) -> None:
     pg.execute(opt_outs.update().where(c.key.in_(new)).values(matched=True))
 
 
-def record_erasure(pg: Postgres, key: int) -> None:
-    pg.execute(insert(months.erased).values(key=key).on_conflict_do_nothing())
+def record_erasure(pg: Postgres, key: int) -> bool:
+    """Says whether the line was on a list already, as opted out or as erased."""
+    new = insert(months.erased).values(key=key).on_conflict_do_nothing()
+    listed = pg.execute(new.returning(months.erased.c.key)).first() is None
     for table in (opt_outs, months.opted_out_persons):
-        pg.execute(table.delete().filter_by(key=key))
+        listed |= pg.execute(table.delete().filter_by(key=key)).rowcount > 0
+    return listed

@@ -1,7 +1,7 @@
 """Make, find, empty and drop the partitions of deliveries and builds."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -12,6 +12,8 @@ from hearthline.warehouse.tables import PARTITIONED, metadata
 from hearthline.warehouse.tables.partitioned import Owner, Partitioned
 
 _DIALECT = postgresql.dialect(paramstyle="named")
+_CLASSES = sa.table("pg_class", sa.column("oid"), sa.column("relpartbound"))
+_STATS = sa.table("pg_stats", sa.column("schemaname"), sa.column("tablename"))
 _TABLES = sa.table("pg_tables", sa.column("schemaname"), sa.column("tablename"))
 
 
@@ -69,17 +71,39 @@ def of_owners(
     return [each for each in existing(pg) if each.owner in owners and each.table in tables]
 
 
+def has_rows(pg: Postgres, partition: Partition) -> bool:
+    return bool(pg.scalar(sa.select(sa.exists().select_from(partition.clause))))
+
+
+def emptied_since_sampled(pg: Postgres) -> list[Partition]:
+    sampled = set(pg.scalars(sa.select(_STATS.c.tablename).filter_by(schemaname=metadata.schema)))
+    return [each for each in existing(pg) if each.name in sampled and not has_rows(pg, each)]
+
+
 def drop(pg: Postgres, partitions: Collection[Partition]) -> bool:
     """Drop them all or, if a query is using one of their tables, none."""
     names = ", ".join(quoted(each.clause) for each in partitions)
     return not partitions or unless_in_use(pg, sa.DDL(f"DROP TABLE IF EXISTS {names}"))
 
 
-def empty(pg: Postgres, partitions: Iterable[Partition]) -> None:
-    """Remove their rows now, even while a query or a backup is reading them."""
-    for each in partitions:
-        if not unless_in_use(pg, sa.DDL(f"TRUNCATE {quoted(each.clause)}")):
+def discard(pg: Postgres, partitions: Collection[Partition]) -> None:
+    """Drop them or, while a query or a backup is reading them, at least remove their rows."""
+    if not drop(pg, partitions):
+        for each in partitions:
             pg.execute(each.clause.delete())
+
+
+def empty(pg: Postgres, partition: Partition) -> None:
+    """Put an empty one in its place. TRUNCATE keeps the planner's samples, which quote rows."""
+    name, parent = quoted(partition.clause), quoted(partition.table.parent)
+    bounds = sa.func.pg_get_expr(_CLASSES.c.relpartbound, _CLASSES.c.oid)
+    values = pg.scalar(sa.select(bounds).where(_CLASSES.c.oid == sa.func.to_regclass(name)))
+    anew = (
+        f"DROP TABLE {name}; CREATE TABLE {name} PARTITION OF {parent} {values}; "
+        f"ALTER TABLE {name} REPLICA IDENTITY FULL"
+    )
+    if not unless_in_use(pg, sa.DDL(anew)):
+        pg.execute(partition.clause.delete())
 
 
 def index_by_range(pg: Postgres, partition: sa.TableClause, column: str) -> None:

@@ -196,3 +196,13 @@ opted_out_persons = Table(
 
 erased = Table("erased", metadata, Column("key", BigInteger, primary_key=True))
 erased_persons = Table("erased_persons", metadata, Column("person", BigInteger, primary_key=True))
+
+# What the views leave out because of opt-outs. A key has no `line` if no result names it.
+hidden_lines = Table("hidden_lines", metadata, Column("key", BigInteger), Column("line", Text))
+hidden_households = Table(
+    "hidden_households",
+    metadata,
+    Column("build_id", BigInteger, primary_key=True),
+    Column("household_id", Text, primary_key=True),
+    Column("wholly", Boolean),  # all of its lines are hidden, and not just some
+)
