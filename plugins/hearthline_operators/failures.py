@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from airflow.sdk import BaseOperator, Context
+from airflow.sdk.exceptions import AirflowFailException
 
 from hearthline.errors import BadRequest, Refusal
 from hearthline.months import parse_month
@@ -12,6 +13,10 @@ from hearthline_operators.form import month_of
 
 BUILD = "build"
 RECORDED = "failure_recorded"
+
+
+class Stopped(AirflowFailException):
+    """Someone marked the run as failed or successful before it had ended."""
 
 
 class MonthOperator(BaseOperator):
@@ -30,7 +35,10 @@ def record_failure(context: Context) -> None:
     if not isinstance(error, BaseException):
         return
     cause = error.__context__ or error  # what `as_task` caught
-    if not isinstance(cause, BadRequest):
+    if isinstance(error, Stopped):
+        if build_of(context):
+            _record(context, None)
+    elif not isinstance(cause, BadRequest):
         _record(context, cause)
     context["ti"].xcom_push(RECORDED, True)
 

@@ -8,7 +8,7 @@ from airflow.sdk import Context
 
 from hearthline.months import add_months
 from hearthline_operators.base import as_task, call
-from hearthline_operators.failures import MonthOperator
+from hearthline_operators.failures import MonthOperator, Stopped, build_of
 from hearthline_operators.form import WOKEN, form, last_month_of, month_field, month_of
 
 
@@ -34,14 +34,29 @@ class WakeNextMonthOperator(MonthOperator, TriggerDagRunOperator):
 
     def execute(self, context: Context) -> None:
         with as_task(context):
-            run = _next_in_range(context) or _next_due()
+            was_stopped = self._was_stopped(context)
+            run = None if was_stopped else _next_in_range(context) or _next_due()
+        if was_stopped:
+            raise Stopped("This run was stopped before its end. Trigger the month again.")
         if run:
             self.trigger_run_id, self.conf = run
             super().execute(context)
 
+    def _was_stopped(self, context: Context) -> bool:
+        """When someone marks a run as failed, Airflow skips to its teardown, which decides."""
+        if build := build_of(context):
+            return call("tasks.wake_next_month:is_unfinished", build["id"])
+        failed = context["ti"].get_ti_count(
+            dag_id=self.dag_id,
+            task_ids=list(self.get_flat_relative_ids(upstream=True)),
+            run_ids=[context["run_id"]],
+            states=["failed"],
+        )
+        return failed > 0
+
 
 def _next_in_range(context: Context) -> tuple[str, dict[str, Any]] | None:
-    if not month_field(context, "last_month"):
+    if not (build_of(context) and month_field(context, "last_month")):
         return None
     month = month_of(context)
     if month == last_month_of(context, month):

@@ -359,6 +359,19 @@ def test_a_task_killed_on_its_last_try_is_recorded_and_alerts(up, alerts):
     assert "killed" in month_states(up.settings)[0].message
 
 
+def test_a_run_that_is_marked_failed_stays_failed_and_is_recorded(up, alerts):
+    publish_first(up, 2)
+    month = f"{MONTHS[1]:%Y-%m}"
+    with connect(up.settings) as blocker:
+        advisory_lock(blocker, STORED_DATA)  # which keeps `load` waiting
+        path = up.api.trigger(month=month)
+        until(lambda: up.api.tasks(path)["load"]["state"] == "running")
+        up.api.ask(path, {"state": "failed"}, "PATCH")
+        assert up.api.ending(path) == "failed"
+    until(lambda: f"hearthline: {month} crashed" in alerts.titles)
+    assert "stopped" in month_states(up.settings)[1].message
+
+
 def test_maintenance_erases_a_line_without_airflow_keeping_it(up):
     publish_first(up, 1)
     ((line, other),) = rows(up.settings, "SELECT min(line), max(line) FROM household_members")

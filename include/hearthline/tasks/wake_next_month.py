@@ -15,6 +15,12 @@ class Wake:
     token: str  # the same for everyone who would wake the month for the same reason
 
 
+def is_unfinished(settings: Settings, build: int) -> bool:
+    """A build that is still running when its run's other tasks are over was cut short."""
+    with connect(settings) as pg:
+        return bool(builds.where(pg, builds.c.id == build, builds.c.state == "running"))
+
+
 def next_wake(settings: Settings) -> Wake | None:
     with connect(settings) as pg:
         due = order.next_due(pg)
