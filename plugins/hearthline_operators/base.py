@@ -23,11 +23,11 @@ class Build(TypedDict):
     month: str
 
 
-def call(function: str, *arguments: Any) -> Any:
+def call(function: str, *arguments: Any, **options: Any) -> Any:
     """Call `module:function` of `hearthline`, imported only now so that parsing is cheap."""
     from hearthline_operators.secrets import airflow_settings
 
-    return resolve_name(f"hearthline.{function}")(airflow_settings(), *arguments)
+    return resolve_name(f"hearthline.{function}")(airflow_settings(), *arguments, **options)
 
 
 @contextmanager

@@ -54,7 +54,8 @@ def _erase_rows(rows: dict[int, str], force: bool) -> None:
     faults = []
     for number, row in rows.items():
         try:
-            log.info("Row %s: %s", number, call("privacy.erase:erase", _one_line(row), force))
+            done = call("privacy.erase:erase", _one_line(row), force=force)
+            log.info("Row %s: %s", number, done)
         except Refusal as refusal:
             faults.append(f"Row {number} is not erased. {refusal}")
     if faults:
