@@ -81,7 +81,7 @@ def test_a_lost_connection_is_retried(settings, inbox):
     with connect(settings) as blocker:
         advisory_lock(blocker, STORED_DATA)  # which keeps `load` waiting
         process = start(settings, "2026-01", "--inbox", inbox)
-        until(lambda: blocker.execute(cut).fetchall())
+        until(lambda: blocker.exec_driver_sql(cut).fetchall())
     status, output, _ = finish(process)
     assert status == 0
     assert output.count("  load ") == 2
