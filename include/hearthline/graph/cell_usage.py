@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hearthline.graph.places import count_days
-from hearthline.graph.window import Int32s, Places, Window
+from hearthline.graph.window import Int32s, Pairs, Places, Window
 
-# The correlation between two sites' users is about twice the share of nights that spill from one
-# to the other: mostly under this in generated cities, and the cells of one site mostly over.
-SAME_PLACE = 0.09
+# The least correlations at which two groups of antennas are one place, chosen on generated cities.
+SAME_USERS = 0.27  # between their users
+SAME_CIRCLES = 0.2  # between one's residents and the contacts of the other's
 LEAST_USERS = 3  # an antenna that only one couple uses may as well be their holiday cottage
+FEW_TIES = 1.0  # added to each antenna's ties with itself, so that one or two calls join nothing
 NEIGHBOURS = 6  # a site has six in the hexagonal grid that networks are planned on
 SAMPLED_PAIRS = 20_000  # enough to measure a correlation to within 0.01
 PLACEHOLDER_SHARE = 0.02  # of all nights; a smaller odd site may be a hospital or a hotel
@@ -32,8 +33,7 @@ def find_placeholders(window: Window, site: Int32s) -> NDArray[np.bool_]:
     rows = rows[:: 1 + len(rows) // SAMPLED_PAIRS]
     if not len(rows):
         return np.zeros(sites, np.bool_)
-    counts = pairs.calls_ab, pairs.calls_ba, pairs.texts_ab, pairs.texts_ba
-    weight = np.log1p(sum(count[rows] for count in counts))
+    weight = _closeness(pairs, rows)
     weight /= weight.sum()
     nights = _days_at(places, places.nights, site)
     one, two = _shares(nights[pairs.a[rows]]), _shares(nights[pairs.b[rows]])
@@ -47,27 +47,72 @@ def find_placeholders(window: Window, site: Int32s) -> NDArray[np.bool_]:
     return (share >= PLACEHOLDER_SHARE) & (here < np.minimum(elsewhere / 3, elsewhere - 3 * error))
 
 
-def join_by_alternation(places: Places, site: Int32s, is_listed: NDArray[np.bool_]) -> Int32s:
-    """Each antenna's site, after joining the sites that the same lines alternate between.
+def join_by_use(window: Window, site: Int32s, is_listed: NDArray[np.bool_]) -> Int32s:
+    """Each antenna's site, after joining the sites that are used as one. Listed ones stay apart.
 
-    This is agglomerative clustering by the correlation between two sites' users, and it never
-    joins two listed sites. A renamed cell has the same users under both names, so it is healed.
+    First come those that the same lines alternate between. That also heals a renamed cell, which
+    has the same users under both names. But a handset may never leave its band, so groups are then
+    joined if their residents call each other as much as among themselves.
     """
-    nights = _days_at(places, places.nights, site)
-    together, users = _co_usage(nights), np.bincount(nights.indices, minlength=len(is_listed))
-    everyone = np.arange(len(is_listed), dtype=np.int32)
-    group = everyone
+    places = window.places
+    nights, days = (_days_at(places, m, site) for m in (places.nights, places.edges | places.days))
+    free = np.bincount((nights + days).indices, minlength=len(is_listed)) >= LEAST_USERS
+    # The square root keeps a handset's favourite band from hiding the others.
+    together = _co_usage(nights.sqrt()) + _co_usage(days.sqrt())
+    group = np.arange(len(is_listed), dtype=np.int32)
+    for _ in range(2):
+        group = _agglomerate(together, group, SAME_USERS, is_listed, free)
+        group = _reassign(together, group, free & ~is_listed)
+    group = _agglomerate(together, group, SAME_USERS, is_listed, free)
+
+    pairs, at_home = window.pairs, _shares(nights + 0.4 * _days_at(places, places.edges, site))
+    rows = np.flatnonzero(pairs.b < len(window.lines))
+    ties = sparse.csr_array(
+        (_closeness(pairs, rows), (pairs.a[rows], pairs.b[rows])), shape=[len(window.lines)] * 2
+    )
+    calling = at_home.T @ (ties @ at_home)
+    calling += calling.T + sparse.diags_array(np.full(len(group), FEW_TIES))
+    return _agglomerate(calling, group, SAME_CIRCLES, is_listed, free)[site]
+
+
+def _agglomerate(
+    together: sparse.csr_array, group: Int32s, least: float, is_listed: NDArray, free: NDArray
+) -> Int32s:
+    """Join groups that are each other's best match, while their correlation reaches `least`."""
+    everyone = np.arange(len(group), dtype=np.int32)
     while True:
-        listed = np.bincount(group, is_listed, len(group)) > 0
+        listed, movable = (np.bincount(group, each, len(group)) > 0 for each in (is_listed, free))
         members = _membership(group, len(group))
         a, b, likeness = _correlations(members.T @ together @ members)
-        allowed = (likeness >= SAME_PLACE) & ~(listed[a] & listed[b])
-        allowed &= np.minimum(users[a], users[b]) >= LEAST_USERS
+        allowed = (likeness >= least) & ~(listed[a] & listed[b]) & movable[a] & movable[b]
         best = _closest(a[allowed], b[allowed], likeness[allowed], len(group), 1)[:, 0]
         mutual = (best >= 0) & (best[best] == everyone)
         if not mutual.any():
-            return group[site]
+            return group
         group = np.where(mutual, np.minimum(everyone, best), everyone)[group]
+
+
+def _reassign(together: sparse.csr_array, group: Int32s, movable: NDArray[np.bool_]) -> Int32s:
+    """Move each joined site to the group that it is most like, as k-means would.
+
+    Half of them move at a time, so that two do not swap for ever.
+    """
+    count, mass = len(group), together.sum(axis=1, dtype=np.float64)
+    with_others = together - sparse.diags_array(together.diagonal())
+    for turn in range(4):
+        links = (with_others @ _membership(group, count)).tocoo()
+        site, to = links.row, links.col
+        theirs = np.bincount(group, mass, count)[to] - mass[site] * (group[site] == to)
+        likeness = (links.data - mass[site] * theirs / mass.sum()) / np.sqrt(np.abs(theirs) + 1e-6)
+        best = _closest(site, to, likeness, count, 1)[:, 0]
+        moves = movable & (best >= 0) & (np.bincount(group)[group] > 1)
+        group = np.where(moves & (np.arange(count) % 2 == turn % 2), best, group)
+    return group
+
+
+def _closeness(pairs: Pairs, rows: NDArray[np.int64]) -> NDArray[np.float64]:
+    counts = pairs.calls_ab, pairs.calls_ba, pairs.texts_ab, pairs.texts_ba
+    return np.log1p(sum(count[rows] for count in counts))
 
 
 def neighbours(window: Window) -> Int32s:

@@ -11,7 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from hearthline.graph.cell_usage import find_placeholders, join_by_alternation
+from hearthline.graph.cell_usage import find_placeholders, join_by_use
 from hearthline.graph.groups import dense_codes
 from hearthline.graph.window import Antennas, Int32s, Places, Window
 
@@ -39,7 +39,7 @@ def find_sites(window: Window) -> Sites:
     site = dense_codes(np.where(listed >= 0, listed, len(listed) + np.arange(len(listed))))
     if (listed < 0).any():
         is_listed = np.bincount(site, listed >= 0) > 0
-        site = dense_codes(join_by_alternation(window.places, site, is_listed))
+        site = dense_codes(join_by_use(window, site, is_listed))
     real = ~find_placeholders(window, site)[site]
     site[real], site[~real] = dense_codes(site[real]), -1
     return describe_sites(window.antennas, site)

@@ -15,12 +15,13 @@ from hearthline.graph.groups import Keys, pair_keys
 from hearthline.graph.places import popcount
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s
+from hearthline.households.presence import DAYS
 from hearthline.households.stays import Stays
 
 MOST_VISITORS = 16  # a visit that more residents made says little, and its pairs are quadratic
-MOST_DAYS = 20  # a line's days at a site are listed one by one up to this many
-MATCHES = 3  # kept for each line at each of its usual sites
-SAME_DAY = 2.0
+MOST_NIGHTS = 20  # with more nights at a site, it is no trip, and their dates say little
+HABIT_SHARE = 0.1  # of a line's sightings at some time of day
+MATCHES = 2  # kept for each line at each of its usual sites
 
 
 class Residents(NamedTuple):
@@ -70,76 +71,78 @@ def random_neighbours(
 
 @njit(cache=True, nogil=True)
 def _best_matches(first: int, stop: int, stays: Stays, residents: Residents) -> Keys:
+    """Score the residents of each site against each other through an inverted index of visits."""
     found = []
     for site in range(first, stop):
         lines = residents.line[residents.start[site] : residents.start[site + 1]]
         visit, visitor, strength, start = _visits(stays, lines, site)
-        order = np.argsort(visit, kind="mergesort")
-        low, high = np.empty(len(order), np.int64), np.empty(len(order), np.int64)
-        run = 0
-        for k in range(1, len(order) + 1):
-            if k == len(order) or visit[order[k]] != visit[order[run]]:
-                for q in range(run, k):
-                    low[order[q]], high[order[q]] = run, k
-                run = k
-        score, touched = np.zeros(len(lines)), np.empty(len(lines), np.int64)
+        by_visit, group_start, group = _group_by(visit)
+        score, met = np.zeros(len(lines)), np.empty(len(lines), np.int64)
         for mine in range(len(lines)):
             count = 0
-            for v in range(start[mine], start[mine + 1]):
-                visitors = high[v] - low[v]
-                if not 2 <= visitors <= MOST_VISITORS:
+            for own in range(start[mine], start[mine + 1]):
+                alike = by_visit[group_start[group[own]] : group_start[group[own] + 1]]
+                if not 1 < len(alike) <= MOST_VISITORS:
                     continue
-                rarity = math.log(1 + len(lines) / visitors)
-                for q in range(low[v], high[v]):
-                    other = visitor[order[q]]
-                    if other != mine:
-                        if score[other] == 0:
-                            touched[count], count = other, count + 1
-                        score[other] += rarity * min(strength[v], strength[order[q]])
+                rarity = math.log1p(len(lines) / len(alike))
+                for theirs in alike:
+                    other = visitor[theirs]
+                    if score[other] == 0:
+                        met[count], count = other, count + 1
+                    score[other] += rarity * min(strength[own], strength[theirs])
+            score[mine] = 0
             for _ in range(MATCHES):
-                best, most = -1, 0.6 * math.log(1 + len(lines))
-                for other in touched[:count]:
+                # A match must outweigh the odds against any one neighbour's being a housemate.
+                best, most = -1, math.log1p(len(lines))
+                for other in met[:count]:
                     if score[other] > most:
                         best, most = other, score[other]
-                if best < 0:
-                    break
-                score[best] = 0
-                found.append(np.int64(lines[min(mine, best)]) << 32 | lines[max(mine, best)])
-            for other in touched[:count]:
+                if best >= 0:
+                    found.append(np.int64(lines[min(mine, best)]) << 32 | lines[max(mine, best)])
+                    score[best] = 0
+            for other in met[:count]:
                 score[other] = 0
     return np.array(found, np.int64)
 
 
 @njit(cache=True, nogil=True)
-def _visits(stays: Stays, lines: Int32s, home: int) -> tuple:
-    """Each line's other sites, and its nights at them."""
-    seen = stays.seen
-    visit, visitor, strength = [0], [0], [0.0]
-    start = np.ones(len(lines) + 1, np.int64)
-    for k, line in enumerate(lines):
+def _visits(stays: Stays, lines: Int32s, home: int) -> tuple[NDArray, ...]:
+    """Each visit's code, visitor and strength, and where each line's visits start.
+
+    A visit is a night at another site, or the habit of going there.
+    """
+    seen, room = stays.seen, 0
+    for line in lines:
+        room += (1 + MOST_NIGHTS) * (seen.start[line + 1] - seen.start[line])
+    visit, visitor, strength = np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room)
+    start, count = np.zeros(len(lines) + 1, np.int64), 0
+    for resident, line in enumerate(lines):
         for entry in range(seen.start[line], seen.start[line + 1]):
-            site = np.int64(seen.place[entry])
+            site, shares = np.int64(seen.place[entry]), stays.shares[entry]
             if site == home:
                 continue
-            nights = days = 0
-            for word in range(2):
-                nights += popcount(seen.nights[entry, word])
-                days += popcount(seen.days[entry, word] | seen.shoulders[entry, word])
-            share = max(stays.shares[entry, 0], stays.shares[entry, 1], stays.shares[entry, 2])
-            if nights or share > 0.1:
-                visit.append(site << 8 | (255 if share > 0.1 else 254))
-                visitor.append(k)
-                strength.append(
-                    1.0 if share > 0.1 and nights + days > 1 else 0.6 if share > 0.1 else 0.3
-                )
-            if nights <= MOST_DAYS and site != stays.homes[line, 0]:
-                for word in range(2):
-                    mask = seen.nights[entry, word]
-                    while mask:
-                        rest = mask & (mask - np.uint64(1))
-                        visit.append(site << 8 | 64 * word + popcount((mask ^ rest) - np.uint64(1)))
-                        visitor.append(k)
-                        strength.append(min(1.0, 3 / nights))
-                        mask = rest
-        start[k + 1] = len(visit)
-    return np.array(visit), np.array(visitor), np.array(strength), start
+            if max(shares[0], shares[1], shares[2]) > HABIT_SHARE:
+                visit[count], strength[count], count = site << 8 | DAYS, 0.9, count + 1
+            nights = popcount(seen.nights[entry, 0]) + popcount(seen.nights[entry, 1])
+            for word in range(2 if nights <= MOST_NIGHTS and site != stays.homes[line, 0] else 0):
+                left = seen.nights[entry, word]
+                while left:
+                    night = 64 * word + popcount(~left & left - np.uint64(1))  # its lowest bit
+                    visit[count], strength[count] = site << 8 | night, min(1.0, 3 / nights)
+                    left, count = left & left - np.uint64(1), count + 1
+        visitor[start[resident] : count], start[resident + 1] = resident, count
+    return visit[:count], visitor, strength, start
+
+
+@njit(cache=True, nogil=True)
+def _group_by(codes: NDArray[np.int64]) -> tuple[NDArray[np.int64], ...]:
+    """The rows in the order of their codes, where each code's rows start, and each row's group."""
+    order = np.argsort(codes)
+    start, group = np.empty(len(codes) + 1, np.int64), np.empty(len(codes), np.int64)
+    groups = 0
+    for place, row in enumerate(order):
+        if not place or codes[row] != codes[order[place - 1]]:
+            start[groups], groups = place, groups + 1
+        group[row] = groups - 1
+    start[groups] = len(codes)
+    return order, start, group

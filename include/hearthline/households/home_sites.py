@@ -10,7 +10,7 @@ from hearthline.graph.groups import commonest
 from hearthline.graph.sites import Sites
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Window
-from hearthline.households.moves import last_move, main_site, presence_at
+from hearthline.households.moves import last_move, main_site, presence_at, recent_site
 from hearthline.households.presence import DAYS, Sightings, presence
 from hearthline.households.stays import Stays
 
@@ -39,9 +39,8 @@ def find_homes(
     site, moved = np.full(len(household), -1, np.int32), np.zeros(len(household), np.bool_)
     in_chunks(_settle_homes, len(start) - 1, start, members, stays, before, site, moved)
     antenna = np.full(len(household), -1, np.int32)
-    last_month = max(window.month_starts, default=0)
     seen = Sightings.of(window)
-    in_chunks(_busiest_antennas, len(site), seen, sites.of_antenna, site, last_month, antenna)
+    in_chunks(_busiest_antennas, len(site), seen, sites.of_antenna, site, antenna)
     return Homes(site, commonest(household, antenna), moved)
 
 
@@ -59,29 +58,40 @@ def _settle_homes(
     seen = stays.seen
     for household in range(first, stop):
         lines = members[start[household] : start[household + 1]]
-        old, since = before[lines[0]], 0
-        day, home = last_move(seen, lines, old)
-        if not day:
-            for line in lines:
-                since = max(since, stays.since[line])
-            home = main_site(seen, lines, since, DAYS)
-            if old >= 0 and old != home:
-                there = presence_at(seen, lines, old, since, DAYS)
-                if there > STILL_HOME * presence_at(seen, lines, home, since, DAYS):
-                    home = old
+        old, home, news = before[lines[0]], stays.homes[lines[0], 0], False
+        plain = old < 0 or old == home
         for line in lines:
-            site[line], moved[line] = home, day > 0 and old >= 0
+            plain &= stays.homes[line, 0] == home and stays.recent[line] == home
+            plain &= stays.since[line] == 0
+        if not plain:
+            home = recent_site(seen, lines)
+            day, news = last_move(seen, lines, np.int64(old), np.int64(home))
+            if not day:
+                home = _main_or_old_site(stays, lines, old)
+        for line in lines:
+            site[line], moved[line] = home, news and old >= 0
+
+
+@njit(cache=True, nogil=True)
+def _main_or_old_site(stays: Stays, lines: Int32s, old: int) -> int:
+    """Where a household has been since its last member arrived."""
+    since = stays.since[lines].max()
+    home = main_site(stays.seen, lines, since, DAYS)
+    there, here = [
+        presence_at(stays.seen, lines, site, since, DAYS) for site in (np.int64(old), home)
+    ]
+    return old if there > STILL_HOME * here else home
 
 
 @njit(cache=True, nogil=True)
 def _busiest_antennas(
-    first: int, stop: int, seen: Sightings, site_of: Int32s, home: Int32s, since: int, found: Int32s
+    first: int, stop: int, seen: Sightings, site_of: Int32s, home: Int32s, found: Int32s
 ) -> None:
     """Each line's busiest antenna at its home site, lately if it can be, for a current name."""
     for line in range(first, stop):
         most = (0.0, 0.0)
         for entry in range(seen.start[line], seen.start[line + 1]):
             if home[line] >= 0 and site_of[seen.place[entry]] == home[line]:
-                here = presence(seen, entry, since), presence(seen, entry, 0)
+                here = presence(seen, entry, seen.this_month), presence(seen, entry, 0)
                 if here > most:
                     most, found[line] = here, seen.place[entry]

@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from hearthline.graph.places import Masks, popcount
-from hearthline.graph.window import Int32s, Places, Window
+from hearthline.graph.window import Int32s, Window
 
 # What a sighting counts for, beside 1 for a night: roughly how much likelier it is to be at home
 # than anywhere else. Results hardly depend on them.
@@ -31,23 +31,31 @@ class Sightings(NamedTuple):
     days: Masks
     weekend: Masks
     onward: Masks  # row `d` has the days from `d` on
+    last_month: int  # the first day of the month before this one, or 0
+    this_month: int
     last_day: int
 
     @classmethod
-    def of(cls, window: Window, places: Places | None = None) -> Self:
-        places = places or window.places
+    def of(cls, window: Window) -> Self:
+        places = window.places
         weekend = day_mask(d for d in range(DAYS) if (window.day_zero.weekday() + d) % 7 >= 5)
-        onward = np.array([day_mask(range(day, DAYS)) for day in range(DAYS + 1)])
-        masks = places.nights, places.edges, places.days, weekend, onward
-        return cls(places.start, places.antenna, *masks, window.last_day)
+        onward = np.packbits(~np.tri(DAYS + 1, DAYS, -1, np.bool_), axis=1, bitorder="little")
+        masks = places.nights, places.edges, places.days, weekend, onward.view(np.uint64)
+        return cls(
+            places.start,
+            places.antenna,
+            *masks,
+            *(0, 0, *window.month_starts)[-2:],
+            window.last_day,
+        )
 
 
-@njit(cache=True, nogil=True)
-def presence(seen: Sightings, entry: int, since: int) -> float:
-    """The presence of one entry of `Places`, from the day `since` on."""
+@njit(cache=True, forceinline=True)
+def presence(seen: Sightings, entry: int, since: int, stop: int = DAYS) -> float:
+    """The presence of one entry of `Places`, on the days from `since` to before `stop`."""
     total = 0.0
     for word in range(2):
-        period = seen.onward[since, word]
+        period = seen.onward[since, word] & ~seen.onward[stop, word]
         days = seen.days[entry, word] & period
         total += (
             popcount(seen.nights[entry, word] & period)

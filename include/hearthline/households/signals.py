@@ -72,9 +72,13 @@ def _sure(f: Facts) -> Floats:
     return evidence / (evidence + 0.5)
 
 
-def _floored(log_ratio: Floats) -> Floats:
+def _floored(ratio: Floats) -> Floats:
     """Even one person's SIMs can differ: one in thirty is taken to be left somewhere."""
-    return np.log(0.03 + np.exp(log_ratio))
+    return np.log(0.03 + ratio)
+
+
+def _log(ratio: Floats) -> Floats:
+    return np.log(ratio + 1e-30)
 
 
 def _crowd(f: Facts) -> Floats:
@@ -131,18 +135,20 @@ SIGNALS = {
     ),
     "address_size": Signal("address", lambda f: f.same_address * np.log1p(f.address_sizes[0])),
     "other_address": Signal("address", lambda f: _differ(f.address_sizes, f.same_address), -4),
-    "same_workplace": Signal("daytime", lambda f: f.sites.best[WORK], same_user_weight=1),
+    "same_workplace": Signal(
+        "daytime", lambda f: np.log(np.maximum(1, f.sites.best[WORK])), same_user_weight=1
+    ),
     "other_workplace": Signal("daytime", lambda f: _floored(f.sites.worst[WORK]), 0, 1),
     "work_meetings": Signal("daytime", lambda f: f.sites.meetings[WORK], same_user_weight=1),
     "same_places": Signal("places", lambda f: (f.sites.overlap - USUAL_OVERLAP) * _sure(f), 4.5),
     "apart": Signal("places", lambda f: apartness(*f.sites[:3]), -4),
     "beside": Signal("places", lambda f: f.sites.beside * _sure(f)),
     "night_sites": Signal("places", lambda f: f.sites.habits[NIGHT], 0.3),
-    "night_best": Signal("places", lambda f: f.sites.best[NIGHT]),
-    "night_gaps": Signal("places", lambda f: f.sites.gaps[NIGHT], same_user_weight=1),
+    "night_best": Signal("places", lambda f: np.log(np.maximum(1, f.sites.best[NIGHT]))),
+    "night_gaps": Signal("places", lambda f: _log(f.sites.gaps[NIGHT]), same_user_weight=1),
     "other_bed": Signal("places", lambda f: _floored(f.sites.worst[NIGHT]), same_user_weight=1),
     "leisure_sites": Signal("places", lambda f: f.sites.habits[LEISURE]),
-    "leisure_gaps": Signal("places", lambda f: f.sites.gaps[LEISURE]),
+    "leisure_gaps": Signal("places", lambda f: _log(f.sites.gaps[LEISURE])),
     "same_cells": Signal("places", lambda f: f.cells.same[0]),
     "alike_cells": Signal("places", lambda f: f.cells.alike[0]),
     "related_cells": Signal("places", lambda f: f.cells.related[0]),

@@ -63,12 +63,15 @@ class Regression:
 
     def refit(self, share: NDArray, count: NDArray, steps: int = 1) -> Floats:
         """Fit to `count` trials of each pair, of which `share` succeeded. Returns the log-odds."""
+        cold = not self.weights.any()
+        if cold:
+            self.weights[0] = logistic.logit(share @ count.astype(float) / (count.sum() + 1e-6))
         self.weights[self._chosen] = logistic.fit(
             self._terms[:, :, None],
             share[:, None],
             ridge=self._ridge,
             count=count[:, None],
             start=self.weights[self._chosen],
-            steps=steps if self.weights.any() else COLD_STEPS,
+            steps=COLD_STEPS if cold else steps,
         )
         return self.log_odds()

@@ -10,7 +10,7 @@ from hearthline.graph.places import Masks, popcount
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Floats
-from hearthline.households.moves import last_move
+from hearthline.households.moves import last_move, recent_site
 from hearthline.households.presence import Sightings, presence
 
 # Of a line's presence, beyond one sighting, that makes a second site usual. Phones at home have
@@ -24,6 +24,7 @@ class Stays(NamedTuple):
 
     seen: Sightings
     since: Int32s  # per line: the day of its last move, or 0
+    recent: Int32s  # per line: its main site of this month, or -1
     homes: Int32s  # (lines, 2): its main site, and a second usual one; -1 for none
     presence: Floats  # per line, at all its sites
     days_seen: Masks  # (lines, times of day, 2): when it was seen anywhere
@@ -37,6 +38,7 @@ class Stays(NamedTuple):
         seen, lines = Sightings.of(window), len(window.lines)
         stays = cls(
             seen,
+            np.zeros(lines, np.int32),
             np.zeros(lines, np.int32),
             np.full((lines, 2), -1, np.int32),
             np.zeros(lines, np.float32),
@@ -55,7 +57,7 @@ class Stays(NamedTuple):
         return ((mine == theirs) & (mine >= 0)).sum(axis=(1, 2))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, forceinline=True)
 def days_at(seen: Sightings, entry: int, time: int, word: int) -> np.uint64:
     """One word of the days on which an entry was seen at a time of day."""
     if time == NIGHT:
@@ -70,7 +72,10 @@ def _settle(first: int, stop: int, stays: Stays) -> None:
     seen, alone, counts = stays.seen, np.zeros(1, np.int32), np.zeros(3)
     for line in range(first, stop):
         alone[0], counts[:] = line, 0
-        since = stays.since[line] = last_move(seen, alone, -1)[0]
+        stays.recent[line] = recent_site(seen, alone)
+        since = stays.since[line] = last_move(
+            seen, alone, np.int64(-1), np.int64(stays.recent[line])
+        )[0]
         total = most = second = 0.0
         for entry in range(seen.start[line], seen.start[line + 1]):
             here = presence(seen, entry, since)

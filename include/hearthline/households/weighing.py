@@ -27,8 +27,8 @@ from hearthline.households.signals import apartness, measure
 from hearthline.households.unlinked import APART, CROWD, fit_unlinked
 from hearthline.logistic import sigmoid
 
-SAMPLE = 30_000  # linked pairs to fit to, and as many other candidates; more changes nothing
-STRANGERS = 12_000  # random pairs of neighbours to fit to
+SAMPLE = 16_000  # linked pairs to fit to, and as many other candidates; more gains under 0.002
+STRANGERS = 8_000  # random pairs of neighbours to fit to
 CHUNK = 8_192  # pairs weighed at a time, so that their signals stay in the cache
 ENOUGH_HOUSEMATES = 100  # linked ones, to learn from them what unlinked ones look like
 SKIPPED_SHARE = 0.002  # of linked housemates, lost by not weighing the pairs most plainly apart
