@@ -37,7 +37,7 @@ def detect(
     inside = same(household, grouping.a, grouping.b)
     a, b = grouping.a[inside], grouping.b[inside]
     weight = grouping.weight[inside]
-    confidence = line_confidence(window, household, grouping, hints)
+    confidence = line_confidence(window, stays.presence, household, grouping, hints)
     homes = find_homes(window, sites, stays, household, hints.previous_antenna)
     return Detection(
         household=household,

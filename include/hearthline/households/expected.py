@@ -2,32 +2,41 @@
 
 import numpy as np
 
-from hearthline.graph.groups import same
+from hearthline.graph.groups import group_sizes, same
 from hearthline.graph.window import Int32s
+from hearthline.households.confidence import no_hidden_housemate
 from hearthline.households.facts import Profiles
 from hearthline.households.linkage import ScoredPairs
 from hearthline.households.scoring import pairwise_f1
 from hearthline.households.weighing import Weighing
 
+HOUSEMATES = 1.5  # pairs missed for each line wrongly left alone: some homes have three or more
 LOW_F1 = 0.85  # below it, about one pair in six is wrong or missing
 # Below this presence in the window, the median line is seen at home less than twice a week.
 THIN_PRESENCE = 26 / 90
 
 
 def expected_f1(
-    household: Int32s, pairs: ScoredPairs, unreached: float, line_counts: Int32s
+    profiles: Profiles, household: Int32s, pairs: ScoredPairs, unreached: float, line_counts: Int32s
 ) -> float:
     """The pairwise F1 if each pair's chance is right.
 
     `unreached` is the expected number of housemate pairs that were never weighed. Each of `pairs`'
     lines stands for `line_counts` lines of one person, which are taken to be rightly linked.
     """
-    counts = line_counts.astype(np.float64)
+    counts, inside = line_counts.astype(np.float64), same(household, pairs.a, pairs.b)
     likely = pairs.chance * counts[pairs.a] * counts[pairs.b]
-    own, size = (counts * (counts - 1)).sum() / 2, np.bincount(household, counts)
-    right = own + likely[same(household, pairs.a, pairs.b)].sum()
-    true = own + likely.sum() + unreached * (counts.sum() / max(1, len(counts))) ** 2
-    return round(pairwise_f1(right, (size * (size - 1)).sum() / 2, true), 4)
+    right = (counts * (counts - 1)).sum() / 2 + likely[inside].sum()
+
+    # Two estimates of the missed pairs are averaged. The model's own errs high where lines are
+    # well seen, and cannot see silent lines. The other counts only lines wrongly left alone.
+    lines_per_pair = counts.mean() ** 2
+    by_model = likely[~inside].sum() + unreached * lines_per_pair
+    hidden = 1 - no_hidden_housemate(profiles.window, profiles.stays.presence, household)
+    by_lone_lines = HOUSEMATES * hidden[group_sizes(household) == 1].sum() * lines_per_pair
+    size = np.bincount(household, counts)
+    claimed, missed = (size * (size - 1)).sum() / 2, (by_model + by_lone_lines) / 2
+    return round(pairwise_f1(right, claimed, right + missed), 4)
 
 
 def accuracy_notes(profiles: Profiles, weighing: Weighing, f1: float | None) -> list[str]:
@@ -39,16 +48,21 @@ def accuracy_notes(profiles: Profiles, weighing: Weighing, f1: float | None) -> 
             "each record's antenna is that of its own line, and that `antennas` gives each cell's "
             "position or site."
         )
-    if f1 is None:
+    advice = f"What would help most is {_best_help(profiles)}."
+    if weighing.taught_by == "nothing":
         notes.append(
             "There was too little to learn from, so households follow fixed rules of thumb, "
             "and their confidence is only a rough guide."
         )
-    elif f1 < LOW_F1 or weighing.taught_by not in ("places", "addresses"):
-        basis = "" if weighing.taught_by == "places" else "Without usable antennas this is rough. "
+    elif f1 is None:
         notes.append(
-            f"Many households are probably wrong or incomplete: their expected F1 is {f1:.2f}, "
-            f"where 1 is perfect. {basis}What would help most is {_best_help(profiles)}."
+            "Households were found without usable antennas. Many are probably wrong or incomplete, "
+            f"their expected F1 cannot be estimated, and confidence is too high. {advice}"
+        )
+    elif f1 < LOW_F1:
+        notes.append(
+            "Many households are probably wrong or incomplete: their expected F1 is low, at "
+            f"{f1:.2f} where 1 is perfect. {advice}"
         )
     return notes
 

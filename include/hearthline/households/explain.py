@@ -41,8 +41,9 @@ def explain_pair(
     evidence = tie_evidence(facts.window, *ends)
     findings = [*_calls(facts), *_papers(facts), *_places(facts, int(evidence["nights"][0]))]
     link = {name: value for name, value in (link or {}).items() if value is not None}
-    if link.get("last_month"):
-        findings.append(("last_month", "they were one household last month", 1))
+    if memory := link.get("last_month"):
+        were = "one household" if memory > 0 else "in different households"
+        findings.append(("last_month", f"they were {were} last month", 0))
     if survey := link.get("survey"):
         said = "in one home" if survey > 0 else "in different homes"
         findings.append(("survey", f"the list of known households has them {said}", 0))

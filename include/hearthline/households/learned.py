@@ -19,7 +19,9 @@ from hearthline.logistic import logit, sigmoid
 from hearthline.settings.households import HouseholdSettings
 
 NEGLIGIBLE = 0.05  # a less likely pair is not stored, and a call alone weighs this in Louvain
-LAST_MONTH = 1.0  # log-odds for having surely shared a home last month
+# Log-odds for having surely shared a home last month, or not. They are small because last month's
+# window holds much the same records; their job is to keep borderline pairs from flickering.
+WERE_TOGETHER, WERE_APART = [1.0], [-0.5]
 STAYING = 0.97  # the chance that last month's housemates still are, with nothing new to go on
 SEEN_APART = 5.0  # what a unit of the signal `apart` takes off older knowledge, in log-odds
 
@@ -46,8 +48,8 @@ def learned_groups(profiles: Profiles, hints: Hints, settings: HouseholdSettings
     chance = sigmoid(final)
     scored = replace(unaided, chance=chance)
     household = merge_lines(scored, settings.min_probability, largest)
-    if weighing.taught_by != "nothing":
-        f1 = expected_f1(household, scored, weighing.unreached, hints.line_counts())
+    if weighing.taught_by in ("places", "addresses"):  # other views cannot tell kin from housemates
+        f1 = expected_f1(profiles, household, scored, weighing.unreached, hints.line_counts())
         figures = replace(figures, expected_f1=f1)
     notes = accuracy_notes(profiles, weighing, figures.expected_f1)
 
@@ -88,13 +90,15 @@ def _scored(weighing: Weighing, lines: int) -> ScoredPairs:
 def _with_last_month(
     profiles: Profiles, hints: Hints, a: Int32s, b: Int32s, log_odds: Floats, doubt: Floats
 ) -> Floats:
-    """Favour last month's housemates a little, and keep them where a line has gone quiet."""
-    rows = np.flatnonzero(same(hints.previous, a, b))
-    a, b = a[rows], b[rows]
+    """Lean a little towards last month's result, and keep it where a line has gone quiet."""
     sure = np.minimum(hints.previous_confidence[a], hints.previous_confidence[b])
-    floor = logit(STAYING * sure) - np.log1p(np.minimum(profiles.traffic[a], profiles.traffic[b]))
-    remembered = log_odds.copy()
-    remembered[rows] = np.maximum(log_odds[rows] + LAST_MONTH * sure, floor - doubt[rows])
+    sure *= np.minimum(hints.previous[a], hints.previous[b]) >= 0
+    together = same(hints.previous, a, b)
+    remembered = log_odds + sure * np.where(together, WERE_TOGETHER[0], WERE_APART[0]).astype(np.float32)
+    rows = np.flatnonzero(together)
+    traffic = np.minimum(profiles.traffic[a[rows]], profiles.traffic[b[rows]])
+    floor = logit(STAYING * sure[rows]) - np.log1p(traffic) - doubt[rows]
+    remembered[rows] = np.maximum(remembered[rows], floor)
     return remembered
 
 

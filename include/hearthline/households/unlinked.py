@@ -3,7 +3,7 @@
 Among the lines that live at one site, nearly all such pairs are strangers. The rest are housemates
 who look like the linked ones, and the SIMs of one user, who also share a workplace and every trip.
 So this is a mixture of three classes. The likelihood ratio of housemates to strangers is fitted by
-logistic regression, and the shares of the classes by expectation-maximisation.
+logistic regression, and how common each class is by expectation-maximisation.
 """
 
 from dataclasses import dataclass
@@ -16,22 +16,23 @@ from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF
 from hearthline.households.splines import Basis, Regression
 from hearthline.logistic import sigmoid
 
-ROUNDS, SHARE_ROUNDS = 4, 20
-TOPICS_USED = ("contacts", "address", "places", "trips", "coverage")
+ROUNDS, RATE_ROUNDS = 4, 20
+# Calls and accounts are what sets these pairs apart from the linked ones, so they cannot be used.
+USED = np.isin(TOPIC_OF, ("contacts", "address", "places", "trips", "coverage"))
+USED[NAMES.index("circle")] = True
 SAME_USER = Model.linear([signal.same_user_weight for signal in SIGNALS.values()])
-CROWD, APART = NAMES.index("crowd"), NAMES.index("apart")
 NOT_NEARBY = 3.0  # log-odds per unit of `apart`, which the pairs that are fitted to never show
 
 
 @dataclass(frozen=True)
 class UnlinkedModel:
     likelihood: Model  # the log-likelihood ratio of housemates to strangers at one site
-    log_rates: Floats  # for housemates and SIMs: a pair's prior odds times its site's residents
+    rates: Floats  # a row for housemates and one for SIMs: prior odds times the site's residents
 
     def weigh(self, values: Floats) -> tuple[Floats, Floats]:
         """Each pair's log-odds, and each topic's part in them."""
         ratio, parts = self.likelihood.weigh(values)
-        housemate, same_user = _class_odds(ratio, values, self.log_rates)
+        housemate, same_user = _class_log_odds(ratio, values) + np.log(self.rates)
         log_odds = np.logaddexp(housemate, same_user)
         telling = SAME_USER.weigh(values)[1].argmax(axis=0)
         parts[telling, np.arange(len(ratio))] += log_odds - housemate
@@ -42,42 +43,43 @@ def fit_unlinked(linked: Sample, chance: Floats, unlinked: Sample) -> UnlinkedMo
     """`chance` is that of each linked pair. `unlinked` stands for all unlinked pairs at a site."""
     teaching = (chance > 0.02) & linked.nearby
     values = np.hstack([linked.values[:, teaching], unlinked.values])
-    basis = Basis.spanning(values, np.isin(TOPIC_OF, TOPICS_USED) | (np.array(NAMES) == "circle"))
-    terms, split = basis.terms(values), teaching.sum()
+    basis = Basis.spanning(values, USED)
+    terms, is_linked = basis.terms(values), np.arange(values.shape[1]) < teaching.sum()
     # Linked lines are also the busier ones. That is no evidence, so it is fitted and taken out.
-    busyness = (topics_of(basis) == "coverage") | (topics_of(basis) == "calls")
+    busyness = np.isin(topics_of(basis), ("coverage", "calls"))
     full, baseline = Regression(terms, np.ones(len(terms), np.bool_)), Regression(terms, busyness)
-    is_linked = np.arange(terms.shape[1]) < split
 
-    # Begin by doubting that any likely pair are strangers: those who are will be taken back.
-    hunch = SAME_USER.weigh(unlinked.values)[0] + unlinked["night_sites"] - unlinked["crowd"]
-    probability = sigmoid(
-        hunch
-        + 3 * (unlinked["contacts"] + unlinked["outside_contacts"])
-        + 7 * unlinked["same_address"]
-    )
-    log_rates = np.log(np.float32([0.1, 0.05]))
+    probability, rates = _first_guess(unlinked), np.full((2, 1), 0.1, np.float32)
     for _ in range(ROUNDS):
         count = np.r_[chance[teaching], unlinked.count * (1 - probability)]
-        full.refit(is_linked, count, steps=2), baseline.refit(is_linked, count, steps=2)
+        for regression in (full, baseline):
+            regression.refit(is_linked, count, steps=2)
         weights = full.weights - baseline.weights
         likelihood = Model.fitted(basis, weights, terms, count * is_linked, count * ~is_linked)
-        odds = _class_odds(likelihood.weigh(unlinked.values)[0], unlinked.values, 0 * log_rates)
-        log_rates, probability = _fit_rates(np.exp(odds.clip(max=30)), log_rates, unlinked)
-    return UnlinkedModel(likelihood, log_rates)
+        log_odds = _class_log_odds(likelihood.weigh(unlinked.values)[0], unlinked.values)
+        rates, probability = _fit_rates(np.exp(log_odds.clip(max=30)), rates, unlinked)
+    return UnlinkedModel(likelihood, rates)
 
 
-def _class_odds(ratio: Floats, values: Floats, log_rates: Floats) -> Floats:
-    """The log-odds against strangers: a row for housemates, and one for SIMs of one user."""
-    housemate = ratio - values[CROWD] - NOT_NEARBY * values[APART]
-    return np.array([housemate, housemate + SAME_USER.weigh(values)[0]]) + log_rates[:, None]
+def _first_guess(pairs: Sample) -> Floats:
+    """A generous one. Housemates who are first taken for strangers would stay so, because the
+    regression would learn that strangers look like them. The other error mends itself."""
+    contacts = pairs["contacts"] + pairs["outside_contacts"]
+    evidence = SAME_USER.weigh(pairs.values)[0] + pairs["night_sites"]
+    return sigmoid(evidence + 3 * contacts + 7 * pairs["same_address"] - pairs["crowd"])
 
 
-def _fit_rates(odds: Floats, log_rates: Floats, sample: Sample) -> tuple[Floats, Floats]:
-    """The classes' log-rates, given their odds at a rate of 1, and each pair's probability."""
-    exposure = sample.count @ np.exp(-sample["crowd"])
-    for _ in range(SHARE_ROUNDS):
-        posterior = odds * np.exp(log_rates)[:, None]
+def _class_log_odds(ratio: Floats, values: Floats) -> Floats:
+    """Against strangers, at a rate of 1: a row for housemates, and one for SIMs of one user."""
+    housemate = ratio - values[NAMES.index("crowd")] - NOT_NEARBY * values[NAMES.index("apart")]
+    return np.array([housemate, housemate + SAME_USER.weigh(values)[0]])
+
+
+def _fit_rates(odds: Floats, rates: Floats, sample: Sample) -> tuple[Floats, Floats]:
+    """The rates, given the classes' odds at a rate of 1, and each pair's probability."""
+    exposure = sample.count @ np.exp(-sample["crowd"]) + 1
+    for _ in range(RATE_ROUNDS):
+        posterior = odds * rates
         posterior /= 1 + posterior.sum(axis=0)
-        log_rates = np.log((posterior @ sample.count + 0.1) / exposure)
-    return log_rates, posterior.sum(axis=0)
+        rates = ((posterior @ sample.count + 0.1) / exposure)[:, None]
+    return rates, posterior.sum(axis=0)

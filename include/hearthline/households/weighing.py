@@ -23,8 +23,8 @@ from hearthline.households.facts import Facts, Profiles
 from hearthline.households.known import KnownHomes
 from hearthline.households.model import TOPICS, Sample, rules_of_thumb
 from hearthline.households.shared_sites import overlaps
-from hearthline.households.signals import apartness, measure
-from hearthline.households.unlinked import APART, CROWD, fit_unlinked
+from hearthline.households.signals import NAMES, apartness, measure
+from hearthline.households.unlinked import fit_unlinked
 from hearthline.logistic import sigmoid
 
 SAMPLE = 16_000  # linked pairs to fit to, and as many other candidates; more gains under 0.002
@@ -190,7 +190,7 @@ def _weigh(
         rows = slice(start, stop)
         values = measure(Facts(profiles, a[rows], b[rows]))
         log_odds[rows], parts.T[:, rows] = weigh(values)
-        apart[rows], crowd[rows] = values[APART], values[CROWD]
+        apart[rows], crowd[rows] = (values[NAMES.index(name)] for name in ("apart", "crowd"))
 
     in_chunks(fill, len(keys), chunk=CHUNK)
     flags = np.full(len(keys), linked), np.full(len(keys), hinted)
