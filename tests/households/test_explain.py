@@ -1,3 +1,5 @@
+import numpy as np
+
 from hearthline.households.detect import Hints, detect
 from hearthline.households.explain import explain_pair
 from hearthline.settings.households import HouseholdSettings
@@ -46,3 +48,13 @@ def test_lines_without_a_link_are_explained_from_the_records():
 def test_the_published_method_gives_its_weight():
     verdict = explain_pair(WINDOW, 0, 1, None, HouseholdSettings(method="ties"))[0]
     assert verdict.endswith("a tie of weight 4.30; a strong tie needs 1.9.")
+
+
+def test_cells_of_one_site_are_one_place_and_a_placeholder_is_none():
+    nights = {(0, 0): range(1, 50), (1, 1): range(1, 50), (0, 2): [60], (1, 2): [60]}
+    window = handmade(2, nights=nights)
+    reasons = explain_pair(window, 0, 1, {"places": None}, LEARNED, np.int32([7, 7, -1]))
+    assert (
+        "For: their usual places overlap by 100%, and they spent 49 nights at the same site, "
+        "on mostly different cells."
+    ) in reasons

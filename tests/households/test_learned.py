@@ -11,6 +11,7 @@ from benchmarks import households as bench
 from hearthline.graph import threads
 from hearthline.graph.groups import commonest, pairs_within
 from hearthline.graph.places import home_antennas
+from hearthline.graph.window import Places
 from hearthline.households import weighing
 from hearthline.households.detect import Hints, detect
 from hearthline.simulate import CITIES, write_city
@@ -49,6 +50,34 @@ def test_confidence_holds_up_against_the_truth(city):
     assert found.confidence.std() > 0.05
 
 
+@pytest.mark.parametrize(("name", "least"), [("cells-calls-only", 0.9), ("rough", 0.72)])
+def test_rough_cities_are_solved_and_judged_honestly(city, name, least):
+    month = city(name)
+    found = bench.run_month(month, bench.LEARNED).found
+    assert month.f1(found.household) > least
+    assert found.figures.expected_f1 == pytest.approx(month.f1(found.household), abs=0.08)
+    assert bench.calibration_gap(found, month.truth) < 0.06
+    assert any("a `locations` feed" in note for note in found.notes) == (name == "rough")
+
+
+def test_cells_without_positions_still_give_homes(city):
+    month = city("cells-calls-only")
+    assert error(month, bench.without_positions(month.window)) < 0.13
+
+
+def test_antennas_that_belong_to_other_lines_are_reported_and_not_believed(city):
+    month = city("tidy")
+    places, order = month.window.places, np.random.default_rng(0).permutation(len(month.truth))
+    rows = np.concatenate([np.arange(places.start[i], places.start[i + 1]) for i in order])
+    columns = places.antenna, places.nights, places.days, places.edges
+    start = np.append(0, np.cumsum(np.diff(places.start)[order]))
+    found = run(replace(month.window, places=Places(start, *(each[rows] for each in columns))))
+    assert found.figures.taught_by == "accounts"
+    assert found.figures.expected_f1 is None
+    assert "seem to sleep in different places" in found.notes[0]
+    assert month.f1(found.household) > 0.65
+
+
 def test_the_result_is_the_same_on_any_number_of_threads(city, monkeypatch):
     monkeypatch.setattr(weighing, "SAMPLE", 3000)
     monkeypatch.setattr(weighing, "CHUNK", 500)
@@ -68,6 +97,8 @@ def test_known_homes_help_and_are_scored_fairly(city):
     assert 1 - month.f1(found.household) < error(month)
     assert found.figures.held_out_f1 == pytest.approx(1 - error(month), abs=0.03)
     assert found.figures.account_f1 < 0.6
+    low, high = found.figures.held_out_f1_low, found.figures.held_out_f1_high
+    assert low < 1 - error(month) < high < low + 0.12
     sure = np.ones(len(known), np.float32)
     reminded = run(month.window, known=known, previous=month.truth, previous_confidence=sure)
     assert reminded.figures.held_out_f1 == found.figures.held_out_f1
@@ -125,6 +156,15 @@ def test_the_shared_cities(shared, name, published):
     month = bench.read_month(shared / name, bench.MONTHS[-1])
     assert 1 - error(month, settings=bench.TIES) == pytest.approx(published, abs=0.02)
     assert error(month) < (1 - published) / 5
+
+
+@pytest.mark.parametrize(("name", "least"), [("cells", 0.95), ("rough", 0.75)])
+def test_the_shared_cities_with_cells(shared, name, least):
+    month = bench.read_month(shared / name, date(2026, 4, 1))
+    found = bench.run_month(month, bench.LEARNED).found
+    assert month.f1(found.household) > least
+    assert found.figures.expected_f1 == pytest.approx(month.f1(found.household), abs=0.08)
+    assert bench.calibration_gap(found, month.truth) < 0.05
 
 
 def test_real_couples_are_found_from_calls_alone(shared):

@@ -39,9 +39,9 @@ def find_placeholders(window: Window, site: Int32s) -> NDArray[np.bool_]:
     one, two = _shares(nights[pairs.a[rows]]), _shares(nights[pairs.b[rows]])
     share = weight @ (one + two) / 2
     covariance = weight @ (one * two) - share**2
-    variance = weight @ (one * one + two * two) / 2 - share**2 + 1e-9
-    here = covariance / variance
-    elsewhere = (covariance.sum() - covariance) / (variance.sum() - variance + 1e-9)
+    variance = weight @ (one * one + two * two) / 2 - share**2
+    here = covariance / (variance + 1e-4)  # above the rounding errors where nothing varies
+    elsewhere = (covariance.sum() - covariance) / (variance.sum() - variance + 1e-4)
     # The standard error of a correlation, from the pairs that have an end at the site.
     error = 1 / np.sqrt(1 + np.bincount((one + two).indices, minlength=sites))
     return (share >= PLACEHOLDER_SHARE) & (here < np.minimum(elsewhere / 3, elsewhere - 3 * error))
@@ -65,6 +65,7 @@ def join_by_use(window: Window, site: Int32s, is_listed: NDArray[np.bool_]) -> I
         group = _reassign(together, group, free & ~is_listed)
     group = _agglomerate(together, group, SAME_USERS, is_listed, free)
 
+    free &= ~find_placeholders(window, group[site])[group]  # its lines call everywhere
     pairs, at_home = window.pairs, _shares(nights + 0.4 * _days_at(places, places.edges, site))
     rows = np.flatnonzero(pairs.b < len(window.lines))
     ties = sparse.csr_array(

@@ -17,7 +17,7 @@ from hearthline.households.signals import PLACE_TOPICS, Topic
 from hearthline.households.splines import Basis, Regression
 from hearthline.logistic import sigmoid
 
-ROUNDS = 12  # the probabilities hardly move after ten
+ROUNDS = 14  # the probabilities hardly move after a dozen
 PLAINLY_APART = 1.0  # of the signal `apart`: no site in common in about four nights of each line
 NEXT_DOOR = 0.3  # of the signal `beside`: such lines may be in one home between two sites
 LEAST_SHARE = 0.005  # of calling pairs, that a view must speak for, and against

@@ -20,8 +20,11 @@ from hearthline.settings.households import HouseholdSettings
 
 NEGLIGIBLE = 0.05  # a less likely pair is not stored, and a call alone weighs this in Louvain
 # Log-odds for having surely shared a home last month, or not. They are small because last month's
-# window holds much the same records; their job is to keep borderline pairs from flickering.
-WERE_TOGETHER, WERE_APART = [1.0], [-0.5]
+# window holds much the same records.
+WERE_TOGETHER, WERE_APART = 0.8, -0.6
+# More log-odds for a silent line, halved at this many calls and texts. In the roughest generated
+# cities it saves a quarter of the needless ID changes, and costs about 0.01 of F1.
+RELUCTANCE, QUIET_TRAFFIC = 2.0, 20
 STAYING = 0.97  # the chance that last month's housemates still are, with nothing new to go on
 SEEN_APART = 5.0  # what a unit of the signal `apart` takes off older knowledge, in log-odds
 
@@ -47,7 +50,8 @@ def learned_groups(profiles: Profiles, hints: Hints, settings: HouseholdSettings
     final = known.heeded(a, b, remembered, doubt, whole)
     chance = sigmoid(final)
     scored = replace(unaided, chance=chance)
-    household = merge_lines(scored, settings.min_probability, largest)
+    steadied = sigmoid(final + _reluctance(profiles, hints, a, b, doubt))
+    household = merge_lines(replace(unaided, chance=steadied), settings.min_probability, largest)
     if weighing.taught_by in ("places", "addresses"):  # other views cannot tell kin from housemates
         f1 = expected_f1(profiles, household, scored, weighing.unreached, hints.line_counts())
         figures = replace(figures, expected_f1=f1)
@@ -94,12 +98,23 @@ def _with_last_month(
     sure = np.minimum(hints.previous_confidence[a], hints.previous_confidence[b])
     sure *= np.minimum(hints.previous[a], hints.previous[b]) >= 0
     together = same(hints.previous, a, b)
-    remembered = log_odds + sure * np.where(together, WERE_TOGETHER[0], WERE_APART[0]).astype(np.float32)
+    remembered = log_odds + sure * np.where(together, WERE_TOGETHER, WERE_APART).astype(np.float32)
     rows = np.flatnonzero(together)
     traffic = np.minimum(profiles.traffic[a[rows]], profiles.traffic[b[rows]])
     floor = logit(STAYING * sure[rows]) - np.log1p(traffic) - doubt[rows]
     remembered[rows] = np.maximum(remembered[rows], floor)
     return remembered
+
+
+def _reluctance(profiles: Profiles, hints: Hints, a: Int32s, b: Int32s, doubt: Floats) -> Floats:
+    """Log-odds towards last month's result, for merging only: a changed ID has a cost to users.
+
+    One call more or less can tip a quiet line either way, so this grows as traffic falls.
+    """
+    listed = np.minimum(hints.previous[a], hints.previous[b]) >= 0
+    quiet = QUIET_TRAFFIC / (QUIET_TRAFFIC + np.minimum(profiles.traffic[a], profiles.traffic[b]))
+    side = np.where(same(hints.previous, a, b), np.exp(-doubt), -1)
+    return (RELUCTANCE * quiet * side * listed).astype(np.float32)
 
 
 def _communities(

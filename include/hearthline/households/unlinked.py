@@ -16,7 +16,7 @@ from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF
 from hearthline.households.splines import Basis, Regression
 from hearthline.logistic import sigmoid
 
-ROUNDS, RATE_ROUNDS = 4, 20
+ROUNDS, RATE_ROUNDS = 3, 20  # with more rounds, ever more strangers are taken for housemates
 # Calls and accounts are what sets these pairs apart from the linked ones, so they cannot be used.
 USED = np.isin(TOPIC_OF, ("contacts", "address", "places", "trips", "coverage"))
 USED[NAMES.index("circle")] = True
