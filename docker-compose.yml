@@ -31,6 +31,7 @@ x-airflow: &airflow
   volumes:
     - ${INBOX:?Set INBOX in .env}:/inbox:ro
     - ${SETTINGS:-/dev/null}:/opt/hearthline/hearthline.toml:ro
+    - ${EXPECTATIONS:-./expectations}:/opt/hearthline/expectations:ro
     - logs:/opt/airflow/logs
   depends_on:
     migrate: {condition: service_completed_successfully}
