@@ -67,7 +67,8 @@ class Run:
         except NothingToDo:
             raise
         except Exception as error:
-            record_failure(self.settings, self.month, self.build, step.__name__, error)
+            build = None if step is open_month else self.build  # its XCom is cleared with it
+            record_failure(self.settings, self.month, build, step.__name__, error, self._form[0])
             raise
 
 

@@ -23,6 +23,11 @@ class Build(TypedDict):
     month: str
 
 
+def run_name(context: Context) -> str:
+    """A run's ID is unique only in its DAG."""
+    return f"{context['ti'].dag_id}/{context['ti'].run_id}"
+
+
 def call(function: str, *arguments: Any, **options: Any) -> Any:
     """Call `module:function` of `hearthline`, imported only now so that parsing is cheap."""
     from hearthline_operators.secrets import airflow_settings

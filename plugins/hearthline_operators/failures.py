@@ -8,7 +8,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from hearthline.errors import BadRequest, Refusal
 from hearthline.months import parse_month
-from hearthline_operators.base import Build
+from hearthline_operators.base import Build, run_name
 from hearthline_operators.form import month_of
 
 BUILD = "build"
@@ -68,5 +68,10 @@ def _record(context: Context, error: BaseException | None) -> None:
         default = getattr(context.get("task"), "month", None)
         month = parse_month(build["month"]) if build else month_of(context, default)
     outcome.record_failure(
-        settings_for_alerts(), month, build["id"] if build else None, context["ti"].task_id, error
+        settings_for_alerts(),
+        month,
+        build["id"] if build else None,
+        context["ti"].task_id,
+        error,
+        run_name(context),
     )

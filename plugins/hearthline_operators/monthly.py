@@ -7,7 +7,7 @@ from airflow.sdk import Asset, BaseSensorOperator, Context, XComArg
 from airflow.sdk.exceptions import AirflowSensorTimeout, AirflowSkipException
 
 from hearthline.errors import Refusal
-from hearthline_operators.base import Build, as_task, call, log
+from hearthline_operators.base import Build, as_task, call, log, run_name
 from hearthline_operators.failures import BUILD, MonthOperator
 from hearthline_operators.form import (
     FROM_TERMINAL,
@@ -86,7 +86,7 @@ class OpenMonthOperator(MonthOperator):
             opened = call(
                 "tasks.open_month:open_month",
                 month,
-                f"{self.dag_id}/{context['run_id']}",  # a run's ID is unique only in its DAG
+                run_name(context),
                 woken,
                 accepted_checks(context),
                 asked.get("reason") or "",

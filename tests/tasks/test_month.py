@@ -154,6 +154,10 @@ def test_clearing_the_failed_task_reads_the_mended_file(fresh, clean_tables):
     january = Run(fresh, JAN)
     with pytest.raises(Refusal):
         january.until()
+    path.unlink()
+    with pytest.raises(Refusal, match="no cdr feed"):
+        january.clear()
+    assert rows(fresh, "SELECT state FROM hearthline.builds") == [("refused",)]
     path.write_bytes(whole)
     with pytest.raises(Refusal, match="together with its downstream"):
         january.until()

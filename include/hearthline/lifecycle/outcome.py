@@ -47,8 +47,12 @@ def record_failure(
     build: int | None,
     task: str,
     error: BaseException | None,
+    run_id: str | None = None,
 ) -> None:
-    """Mark the build and send its run's one alert, even if the warehouse is out of reach."""
+    """Mark the build and send its run's one alert, even if the warehouse is out of reach.
+
+    A task that fails before it has named its build is given its run's, or else a new one.
+    """
     refused = isinstance(error, Refusal)
     message = describe(error) if refused else f"The task {task} failed. {describe(error)}"
     outcomes: list[Outcome] = []
@@ -57,7 +61,7 @@ def record_failure(
         with connect(settings) as pg:
             served = _served(pg)
             if month:
-                build = build or builds.start(pg, month)
+                build = build or _running_build(pg, month, run_id) or builds.start(pg, month)
                 if not _mark_failed(pg, build, "refused" if refused else "crashed", message):
                     return
                 outcomes = checks.of_build(pg, build)
@@ -97,6 +101,11 @@ def unpublished(settings: Settings, month: date) -> str | None:
     if latest.state == "published":
         return None
     return latest.message or f"{month:%Y-%m} is {latest.state}, and not published. Run it again."
+
+
+def _running_build(pg: Postgres, month: date, run_id: str | None) -> int | None:
+    found = builds.where(pg, c.month == month, c.run_id == run_id, c.state == "running")
+    return found[-1].id if found and run_id else None
 
 
 def _mark_failed(pg: Postgres, build: int, state: str, message: str) -> bool:
