@@ -22,9 +22,13 @@ from hearthline.people.traces import DAYS, days_between, owners, traces_of, visi
 # The lines that stayed, and serve as examples.
 EXAMPLES = 2_000
 # A link needs this probability. Most links are far surer, so their precision is higher.
-LINK = 0.5
+LINK = 0.6
+# And this one if the old line is still in use, since a mistake then merges two living lines.
+LINK_IN_USE = 0.8
 # EM settles in about half as many rounds on generated cities.
 ROUNDS = 15
+# An old number may still be listed in the month of the change, and even be in use.
+IN_USE, SILENT = 0, 1
 
 
 @dataclass(frozen=True)
@@ -35,15 +39,17 @@ class Turnover:
     node: Int32s  # -1 if it is in no pair
     places: Places  # at the level of sites
     arrived: Int32s  # how many months ago a line that may be a new number came; else -1
-    gone: Int32s  # how many months ago a line that may be an old number was last listed; else -1
+    # For a line that may be an old number: IN_USE, SILENT, or SILENT plus the months since it was
+    # last listed. Else -1.
+    stopped: Int32s
 
 
 def find_changed_numbers(window: Window, turnover: Turnover, calling: Keys) -> Links:
     """Pairs of an old line `a` and a new line `b`. `calling` are the pairs of nodes in touch."""
-    new, is_old = np.flatnonzero(turnover.arrived >= 0), turnover.gone >= 0
-    if len(window.month_starts) < 2 or not len(new) or not is_old.any():
+    new, stopped = np.flatnonzero(turnover.arrived >= 0), turnover.stopped
+    if len(window.month_starts) < 2 or not len(new):
         return Links.none()
-    stayed = np.flatnonzero(((turnover.arrived < 0) & ~is_old)[: len(window.lines)])
+    stayed = np.flatnonzero((turnover.arrived < 0) & (stopped == IN_USE))
     key = turnover.lines.key[stayed]
     stayed = stayed[key <= np.sort(key)[:EXAMPLES].max(initial=0)]
     months = Months(window, turnover, np.append(stayed, new).astype(np.int32))
@@ -52,24 +58,30 @@ def find_changed_numbers(window: Window, turnover: Turnover, calling: Keys) -> L
     models = _fit(months, is_example, calling)
     if models is None:
         return Links.none()
-    everyone = np.arange(len(is_old), dtype=np.int32)
-    old_tokens = months.earlier_tokens.of(is_old) + _weak_tokens(
-        turnover.lines, everyone[is_old], everyone[is_old], months.earlier.home
-    )
-    new_tokens = months.latest_tokens.of(~is_example) + _weak_tokens(
-        turnover.lines, new, np.flatnonzero(~is_example), months.latest.home
-    )
-    a, row = best_matches(new_tokens, old_tokens, len(is_old))
+    new_tokens = months.latest_tokens.of(~is_example)
+    old = np.flatnonzero(stopped >= SILENT)
+    # Two searches, so that the many lines in use don't crowd out the few that stopped.
+    searches = [
+        (new_tokens, months.earlier_tokens.of(stopped == IN_USE)),
+        (
+            new_tokens
+            + _weak_tokens(turnover.lines, new, np.flatnonzero(~is_example), months.latest.home),
+            months.earlier_tokens.of(stopped >= SILENT)
+            + _weak_tokens(turnover.lines, old, old, months.earlier.home),
+        ),
+    ]
+    a, row = np.hstack([best_matches(*tokens, len(stopped)) for tokens in searches])
     b = months.line[row]
     # The old line was listed until the new one came, or until the month before or the one before.
-    gap = turnover.gone[a] - turnover.arrived[b]
+    gap = np.maximum(stopped[a] - SILENT, 0) - turnover.arrived[b]
     possible = (a != b) & (gap >= 0) & (gap <= 2) & ~months.in_touch(a, b, calling)
     a, b, row = a[possible], b[possible], row[possible]
     if not len(a):
         return Links.none()
     against_stranger, against_housemate = models.ratios(months.compare(a, row))
     probability = _weigh(turnover, a, b, against_stranger, against_stranger / against_housemate)
-    return Links.among(a, b, probability, probability >= LINK)
+    sure = probability >= np.where(stopped[a] == IN_USE, LINK_IN_USE, LINK)
+    return Links.among(a, b, probability, sure)
 
 
 class Months:
@@ -175,10 +187,10 @@ def _weigh(
     a new line takes over each field of billing. An account or an address says only that the
     household is the same. An activation date that was kept says that the person is.
     """
-    arrived, gone = turnover.arrived, turnover.gone
-    months = max(arrived.max(), gone.max()) + 1
-    timing = arrived[b] * months + gone[a]
-    new, old = (np.bincount(ago[ago >= 0], minlength=months) for ago in (arrived, gone))
+    arrived, stopped = turnover.arrived, turnover.stopped
+    months = max(arrived.max(), stopped.max()) + 1
+    timing = arrived[b] * months + stopped[a]
+    new, old = (np.bincount(ago[ago >= 0], minlength=months) for ago in (arrived, stopped))
     agreement, comparable = np.zeros((3, len(a))), np.zeros((3, len(a)), bool)
     for field, codes in enumerate(_billing(turnover.lines)):
         holders = np.bincount(codes + 1)[codes[a] + 1] - 1
@@ -195,7 +207,7 @@ def _weigh(
         by_field = np.where(comparable, 1 - kept + kept * agreement, 1)
         person, housemate = prior * by_field[0] * by_field[1] * [as_person, as_housemate]
         person *= by_field[2]
-        related = one_to_one(a, b + np.int32(len(gone)), person + housemate)
+        related = one_to_one(a, b + np.int32(len(stopped)), person + housemate)
         probability = related * person / (person + housemate + 1e-30)
         shares = probability, related - probability
         found = np.reshape([np.bincount(timing, p, months**2) for p in shares], found.shape)

@@ -10,7 +10,7 @@ from hearthline.graph.lookups import distinct
 from hearthline.graph.places import home_antennas
 from hearthline.graph.sites import Sites, at_sites, find_sites
 from hearthline.graph.window import Int32s, Lines, Places, Window
-from hearthline.people.changed_numbers import Turnover, find_changed_numbers
+from hearthline.people.changed_numbers import IN_USE, SILENT, Turnover, find_changed_numbers
 from hearthline.people.corroboration import signs_of
 from hearthline.people.enrol import Known, enrol, month_of
 from hearthline.people.merge import lines_of, merged_places
@@ -115,9 +115,10 @@ def _with_changed_numbers(register: Register, statement: Int32s, evidence: Evide
 
     arrived = np.where(is_first, month - register.since, -1)[:listed]
     arrived[(arrived > len(window.month_starts) - 2) | (np.arange(listed) >= count)] = -1
-    gone = np.where(has_successor, -1, month - register.until)[:listed]
-    gone[:count][~_fell_silent(window) | (register.since[:count] == month)] = -1
-    turnover = replace(evidence.turnover, arrived=arrived, gone=gone)
+    stopped = (SILENT + month - register.until)[:listed]
+    stopped[:count][~_fell_silent(window)] = IN_USE
+    stopped[(has_successor | (register.since == month))[:listed]] = -1
+    turnover = replace(evidence.turnover, arrived=arrived, stopped=stopped)
     links = find_changed_numbers(window, turnover, pair_keys(window.pairs.a, window.pairs.b))
     allowed = (statement[links.a] < 0) | (statement[links.b] < 0)
     allowed &= register.since[links.a] < register.since[links.b]
