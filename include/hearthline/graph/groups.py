@@ -10,7 +10,7 @@ from hearthline.graph.window import Int32s, Window
 Keys = NDArray[np.int64]
 
 
-def pair_keys(a: Int32s, b: Int32s) -> Keys:
+def pair_keys(a: NDArray[np.integer], b: NDArray[np.integer]) -> Keys:
     """One number per pair, which sorts as (a, b) does."""
     return a.astype(np.int64) << 32 | b
 
@@ -40,7 +40,7 @@ def calling_pairs(window: Window) -> Keys:
     return pair_keys(pairs.a[on_network], pairs.b[on_network])
 
 
-def rows_of(keys: Keys, a: Int32s, b: Int32s) -> Int32s:
+def rows_of(keys: Keys, a: NDArray[np.integer], b: NDArray[np.integer]) -> Int32s:
     """Where each pair is among sorted keys, or -1."""
     wanted, found = pair_keys(a, b), np.full(len(a), -1, np.int32)
     rows = np.searchsorted(keys, wanted)

@@ -1,5 +1,7 @@
 """Finding millions of 64-bit keys among others, and adding up rows by where they were found."""
 
+from typing import TypeVar
+
 import numpy as np
 import pyarrow as pa
 from numba import njit
@@ -9,6 +11,7 @@ from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s
 
 Words = NDArray[np.uint64]
+Whole = TypeVar("Whole", bound=np.integer)
 
 
 def positions(keys: ArrayLike, among: ArrayLike) -> Int32s:
@@ -22,7 +25,7 @@ def positions(keys: ArrayLike, among: ArrayLike) -> Int32s:
     return found
 
 
-def distinct(keys: NDArray[np.integer]) -> NDArray[np.integer]:
+def distinct(keys: NDArray[Whole]) -> NDArray[Whole]:
     """The sorted distinct keys. `np.unique` hashes them first, which is slower than sorting."""
     ordered = np.sort(keys)
     return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]

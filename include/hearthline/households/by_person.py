@@ -1,6 +1,7 @@
 """Find the households of persons, and give the answer for their lines."""
 
 from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -67,7 +68,7 @@ def detection_by_line(found: Detection, people: People, window: Window) -> Detec
     if people.count == people.lines:
         return found
     main = people.main_lines()
-    per_person = {
+    per_person: dict[str, Any] = {
         field.name: column[people.person]
         for field in fields(found)
         if isinstance(column := getattr(found, field.name), np.ndarray)

@@ -129,7 +129,9 @@ def scatter(index: Ints, values: Ints, count: int) -> Ints:
     return result
 
 
-def take(column: pa.Array | pa.ChunkedArray, index: Ints) -> pa.Array | pa.ChunkedArray:
+def take(
+    column: pa.Array | pa.ChunkedArray, index: NDArray[np.integer]
+) -> pa.Array | pa.ChunkedArray:
     """`column[index]`, with null where the index is NONE."""
     return column.take(pa.array(index, mask=index == NONE))
 

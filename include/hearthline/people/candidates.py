@@ -31,7 +31,7 @@ class Tokens:
     """One entry per line and token."""
 
     line: Int32s
-    token: Keys
+    token: NDArray[np.integer]
 
     def __add__(self, other: Self) -> "Tokens":
         return Tokens(np.append(self.line, other.line), np.append(self.token, other.token))
@@ -58,7 +58,7 @@ def best_matches(wanted: Tokens, offered: Tokens, lines: int) -> tuple[Int32s, I
     start = np.append(0, np.cumsum(np.bincount(holders >> 32, minlength=len(tokens))))
     asked = np.sort(wanted.line.astype(np.int64) << 32 | positions(wanted.token, tokens))
     # A busy line matches anything by chance.
-    handicap = np.bincount(offered.line, minlength=lines) ** 0.25
+    handicap = np.power(np.bincount(offered.line, minlength=lines), 0.25, dtype=np.float64)
     a, b = _best_matches(asked, start, holders.astype(np.int32), handicap)
     return a, b
 

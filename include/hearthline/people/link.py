@@ -85,13 +85,15 @@ def _without_contradictions(register: Register, statement: Int32s, evidence: Evi
     """Take out of its chain a row that the feeds say is someone else, or whose old number lives."""
     window = evidence.window
     oldest = register.oldest(register.chains)
-    rows = np.unique(np.append(_followers(oldest), oldest[_followers(oldest)]))
-    rows = rows[np.argsort(-register.since[rows], kind="stable")]  # the oldest is written last
+    rows = register.chains[0]
+    rows = rows[np.argsort(-register.since[rows], kind="stable")]  # so the oldest is written last
     chain, wrong = oldest[rows], np.zeros(len(register), bool)
     first_statement = np.full(len(register), -1)
     first_statement[chain[statement[rows] >= 0]] = statement[rows][statement[rows] >= 0]
+    # Another stated person than the chain's first.
     wrong[rows] = (statement[rows] >= 0) & (statement[rows] != first_statement[chain])
 
+    # An older number that is still in use, well after this one came.
     listed = rows[rows < len(window.lines)]
     in_use = listed[days_seen(window.places, listed)[1] >= window.month_starts[-1]]
     first_in_use = np.full(len(register), month_of(window))
@@ -99,6 +101,7 @@ def _without_contradictions(register: Register, statement: Int32s, evidence: Evi
     settled = register.since[listed] <= month_of(window) - OVERLAP_MONTHS
     wrong[listed] |= settled & (first_in_use[oldest[listed]] < register.since[listed])
 
+    # The younger of two lines that a correction keeps apart.
     a, b = evidence.apart
     wrong[np.where(register.since[a] > register.since[b], a, b)[oldest[a] == oldest[b]]] = True
     return register.unchained(np.flatnonzero(wrong & (oldest != np.arange(len(register)))))

@@ -89,7 +89,7 @@ def find_second_sims(
     odds = model.odds(found.features)
     prior = _prior(found, odds, len(sample))
     # Where the sample shows no second SIMs, the rest of the city is not searched.
-    has_some = _accept(found, prior * odds, silent)[1].any()
+    has_some = bool(_accept(found, prior * odds, silent)[1].any())
     if not has_some and not len(known):
         return Links.none()
     if len(known) or len(sample) < np.count_nonzero(sightings.home >= 0):

@@ -49,8 +49,8 @@ def compare_places(
             while i < i_stop or j < j_stop:
                 in_a = j == j_stop or (i < i_stop and first.site[i] <= second.site[j])
                 in_b = i == i_stop or (j < j_stop and second.site[j] <= first.site[i])
-                n = np.int64(first.count[i, kind]) if in_a else 0
-                m = np.int64(second.count[j, kind]) if in_b else 0
+                n = np.int64(first.visits[i, kind]).item() if in_a else 0
+                m = np.int64(second.visits[j, kind]).item() if in_b else 0
                 total_a, total_b = total_a + n, total_b + m
                 if n and m:
                     row[column + 5] += np.sqrt(n * m)
@@ -113,7 +113,7 @@ def compare_nights(first: Traces, second: Traces, a: Int32s, b: Int32s) -> Featu
                     seen[2, word] |= first.nights[i, word] & second.nights[j, word]
                     together += popcount(first.nights[i, word] & second.nights[j, word])
                 if site != first.home[mine] and site != second.home[theirs]:
-                    chance = float(first.count[i, NIGHT]) * second.count[j, NIGHT] / days
+                    chance = float(first.visits[i, NIGHT]) * second.visits[j, NIGHT] / days
                     row[0] += _excess(together, chance)
             i, j = i + (site <= other_site), j + (other_site <= site)
         both = popcount(seen[0, 0] & seen[1, 0]) + popcount(seen[0, 1] & seen[1, 1])

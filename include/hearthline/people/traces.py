@@ -23,7 +23,7 @@ class Traces(NamedTuple):
     start: NDArray[np.int64]
     site: Int32s
     nights: Masks
-    count: NDArray[np.uint8]  # (entries, 2): the nights, and the days with a record in waking hours
+    visits: NDArray[np.uint8]  # (entries, 2): the nights, and the days seen in waking hours
     home: Int32s  # per line: the site of most nights; -1 for a line that was never seen
 
 
@@ -69,7 +69,7 @@ def entries_of(
 def places_of(places: Places, lines: NDArray[np.integer]) -> Places:
     """The places of some lines, in the order given."""
     start, entries = entries_of(places.start, lines)
-    columns = places.antenna, places.nights, places.days, places.edges
+    columns: tuple[NDArray, ...] = places.antenna, places.nights, places.days, places.edges
     return Places(start, *(column.take(entries, axis=0) for column in columns))
 
 

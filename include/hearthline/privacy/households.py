@@ -54,7 +54,7 @@ def _restate(pg: Postgres, build: Owner, household: str, members: Sequence[sa.Ro
     activated_on = pa.chunked_array([[row["activated_on"] for row in members]], pa.date32())
     # A head that remains may owe its place to a former number, which its own date doesn't show.
     heads = [row for row in members if row["is_head"]] or [
-        members[seniority(activated_on).argmin()]
+        members[int(seniority(activated_on).argmin())]
     ]
     head = heads[0]["line"]
     incomes = pa.Table.from_pylist(
