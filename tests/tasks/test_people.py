@@ -173,13 +173,13 @@ def test_erase_names_inferred_lines_only_at_a_terminal(linked, terminal, monkeyp
 def test_an_opt_out_follows_stated_links_and_nothing_is_linked_to_it(linked):
     settings, lines = linked
     april = settings.inbox / "2026-04"
+    person = member(settings, APR, INFERRED_NEW).person
     listed = [lines.stated, lines.sims[0], lines.inferred]
     (april / "opt_out.csv").write_text("\n".join(["line", *listed, ""]))
     run(settings, APR)
     assert [member(settings, APR, line) for line in (STATED_NEW, *lines.sims)] == [None] * 3
     assert rows(settings, "SELECT FROM raw.subscribers WHERE line = %s", STATED_NEW) == []
-    old, new = member(settings, MAR, lines.inferred), member(settings, APR, INFERRED_NEW)
-    assert new.person != old.person
+    assert member(settings, APR, INFERRED_NEW).person != person
     assert rows(settings, "SELECT FROM household_events WHERE event = 'renumbered'") == []
 
     (april / "opt_out.csv").write_text(f"line,lifted\n{lines.sims[0]},true\n")
