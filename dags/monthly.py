@@ -3,8 +3,8 @@
 Loads `INBOX/YYYY-MM/`, checks it, finds households, carries their IDs forward, infers income and
 publishes everything at once to the `analytics` schema. Until `publish`, readers see no change.
 
-- **Which month?** The one in the form, or else the month of the logical date. A scheduled run
-  starts when its month has ended, and waits for the delivery.
+- **Which month?** The one in the form, or else the month of the logical date. With *Last month*,
+  each run starts the next. A scheduled run starts when its month ends, and waits for the delivery.
 - **A task is red.** Its log gives the cause and the remedy. Mend the file and clear the task.
   To publish despite a failed check, trigger the month again, naming the check and a reason.
 - **Tasks are skipped.** The month is published already, or waits for an earlier one and will be

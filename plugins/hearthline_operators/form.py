@@ -62,5 +62,4 @@ def for_the_ui(message: str) -> str:
     """The library's messages name command-line options. In Airflow, name the form's fields."""
     fields = r"\1 under Accepted checks, and a Reason, in the trigger form"
     reworded = re.sub(r'--accept (\S+) --reason "WHY"', fields, message)
-    reworded = reworded.replace("with CHECK under", "with the check's name under")
-    return reworded.replace("--force", "Force in the trigger form")
+    return reworded.replace("with CHECK under", "with the check's name under")

@@ -57,7 +57,7 @@ def has_arrived(settings: Settings, month: date) -> bool:
 
 def _feeds_due(pg: Postgres, settings: Settings, month: date) -> set[str]:
     newest = deliveries.newest_month_of_feeds(pg, before=month)
-    every = {feed: "month" for feed in ("bank", "locations") if feed in newest}
+    every: dict[str, str] = {feed: "month" for feed in ("bank", "locations") if feed in newest}
     every |= {name: feed.every for name, feed in settings.feeds.items() if feed.every}
     quarter_ago = add_months(month, -3)
     return {"cdr", "subscribers"} | {
