@@ -42,6 +42,8 @@ class _BorrowedPool(sa.StaticPool):
 def import_great_expectations() -> Any:
     # Its log quotes the driver's errors, which quote rows.
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL + 1)
+    # SQLAlchemy logs a pool under its class's name, which would put it among a run's progress.
+    logging.getLogger(f"{__name__}.{_BorrowedPool.__name__}").setLevel(logging.WARNING)
     import great_expectations
 
     return great_expectations
