@@ -96,7 +96,7 @@ class Profile(BaseModel):
 
     active_antennas: int = 0
     unlisted: Share = Share()  # events on antennas missing from the list, if there is a list
-    events_without_calls: Share = Share()  # events on antennas that have sightings alone
+    without_calls: Share = Share()  # the active antennas from which no sampled call was made
 
     bank_month: date | None = None  # the newest income month in this delivery
     last_bank_month: date | None = None

@@ -132,7 +132,7 @@ def test_a_suite_only_reads(run_suites, february, query):
         ("cdr lacks 2026-04-09", "cdr lacks 2026-04-09", True),
         ("cdr lacks 2026-04-09", "cdr lacks 2026-04-10", False),
         ("cdr_100.csv: no rows", "cdr_101.csv: no rows", False),
-        ("450 of 1,000 (45%) lines kept their ID", "441 of 999 (44%) lines kept their ID", True),
+        ("450 of 1,000 (45%) lines kept their ID", "176 of 400 (44%) lines kept their ID", True),
         ("450 of 1,000 (45%) lines kept their ID", "200 of 999 (20%) lines kept their ID", False),
     ],
 )

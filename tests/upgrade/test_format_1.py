@@ -6,14 +6,19 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+import pandas as pd
+import psycopg
 import pytest
 
 from hearthline.commands.explain import explain
+from hearthline.errors import Refusal
+from hearthline.findings import Outcome
+from hearthline.lifecycle.retention import apply_retention
 from hearthline.local.postgres import bin_dir, warehouse
 from hearthline.privacy.erase import erase
 from hearthline.privacy.hiding import hide_opt_outs
 from hearthline.settings import Settings
-from hearthline.warehouse import migrations
+from hearthline.warehouse import acceptances, migrations
 from hearthline.warehouse.connection import connect
 from tests.deliveries import APR, FEB, JAN, MAR, changed, everything_stored, rows, run
 from tests.tasks.test_tables import WITHOUT_IDENTITY
@@ -132,3 +137,28 @@ def test_an_embedded_home_goes_on_with_its_ids_its_barred_lines_and_its_waiting_
         erase(old, lines["recycled"])
         stored = everything_stored(old)
     assert (lines["erased"] in stored, lines["recycled"] in stored) == (False, False)
+
+
+def test_the_next_month_is_compared_with_the_last_and_acceptances_keep_their_finding(old):
+    churn = "50 of 100 (50%) lines kept their ID"
+    with psycopg.connect(old.database_url.get_secret_value()) as pg:
+        pg.execute(
+            "UPDATE hearthline.checks SET accepted_because = 'Meant.', observed = %s "
+            "WHERE name = 'id_churn'",
+            [churn],
+        )
+    apply_retention(changed(old, retention_months=3))
+    with connect(old) as pg:
+        outcomes = [
+            Outcome(name="id_churn", severity="critical", passed=False, observed=seen, expected="")
+            for seen in (churn, "10 of 100 (10%) lines kept their ID")
+        ]
+        assert [each.blocks for each in acceptances.apply(pg, MAR, outcomes)] == [False, True]
+
+    path = old.inbox / "2026-04" / "subscribers.csv"
+    lines = pd.read_csv(path, dtype=str)
+    lines.assign(broadband="", account="").iloc[::2].to_csv(path, index=False)
+    with pytest.raises(Refusal) as refusal:
+        run(old, APR)
+    for cause in ("subscriber_count:", "subscriber_match:", "account on 0 of", "broadband on 0 of"):
+        assert cause in str(refusal.value)

@@ -33,9 +33,11 @@ class Comparison:
         came, every = self.now.last_delivered.get(feed), self.every.get(feed)
         if every == "quarter":
             return came is not None and self._months_since(came) >= 3
-        if every is None and came and self.last:
+        if every is None and feed == "bank":
+            return self.now.last_bank_month is not None
+        if every is None and feed == "locations":
             # Sightings that have ended for good are accepted once, and not missed again.
-            return feed == "bank" or (feed == "locations" and came == self.last.month)
+            return bool(self.last and self.last.events(feed))
         return every == "month"
 
     def _months_since(self, earlier: date) -> int:

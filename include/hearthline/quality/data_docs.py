@@ -65,6 +65,5 @@ def _result(finding: Finding) -> Any:
         {"column": finding.table},
         # Data Docs take a description as HTML, and as a template in which $ starts a name.
         description=html.escape(text).replace("$", "&#36;"),
-        severity=outcome.severity,
     )
     return ExpectationValidationResult(success=outcome.passed, expectation_config=stated)

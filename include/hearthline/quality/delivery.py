@@ -28,7 +28,9 @@ def check_delivery(
     previous = next(reversed(builds.published_before(pg, build.month)), None)
     profile = profile_delivery(pg, work, build, previous, settings)
     profiles.save(pg, build.id, profile)
-    every = {name: feed.every for name, feed in settings.feeds.items() if feed.every}
+    every: dict[str, str] = {
+        name: feed.every for name, feed in settings.feeds.items() if feed.every
+    }
     facts = Comparison(profile, profiles.read(pg, previous) if previous else None, every)
     ours = run_checks(pg, build, STAGE, checks, facts, settings.checks)
     return ours + run_user_checks(pg, build, STAGE, settings.suites_folder)

@@ -23,6 +23,15 @@ _STAYED = """
            count(*) FILTER (now.activated_on IS NOT NULL AND last.activated_on IS NOT NULL)
     FROM last_subscribers AS last LEFT JOIN sampled_subscribers AS now USING (key)
 """
+# Those that any sample names, so that the queries below look lines up among thousands.
+_SUBSCRIBERS = """
+    CREATE OR REPLACE TABLE subscribers AS
+    FROM all_subscribers SEMI JOIN (
+        SELECT unnest([key_a, key_b]) AS key FROM pairs
+        UNION ALL SELECT unnest([caller_key, callee_key]) FROM sampled_calls
+        UNION ALL SELECT key FROM sampled_subscribers UNION ALL FROM more_keys
+    ) USING (key)
+"""
 _SAMPLED_PAIRS = """
     CREATE OR REPLACE TABLE sampled_pairs AS
     SELECT *, key_a IN (FROM subscribers) AS a_subscribes,
@@ -32,13 +41,15 @@ _SAMPLED_PAIRS = """
 _OWN_PAIRS = "SELECT count(*) FILTER (a_subscribes OR b_subscribes), count(*) FROM sampled_pairs"
 # Once numbers are hashed, a service shows only as a stranger in touch with very many subscribers.
 _HUB_TRAFFIC = """
-    SELECT coalesce(sum(events) FILTER (stranger IS NOT NULL AND reached >= $reach), 0),
-           coalesce(sum(events), 0)
-    FROM (
-        SELECT count(*) AS reached, sum(events) AS events,
-            CASE WHEN NOT a_subscribes THEN key_a WHEN NOT b_subscribes THEN key_b END AS stranger
-        FROM sampled_pairs GROUP BY stranger
+    WITH hubs AS (
+        SELECT key FROM (
+            SELECT key_a AS key FROM sampled_pairs WHERE NOT a_subscribes
+            UNION ALL SELECT key_b FROM sampled_pairs WHERE NOT b_subscribes
+        ) GROUP BY key HAVING count(*) >= $reach
     )
+    SELECT coalesce(sum(events) FILTER (key_a IN (FROM hubs) OR key_b IN (FROM hubs)), 0),
+           coalesce(sum(events), 0)
+    FROM sampled_pairs
 """
 # Of the pairs of a subscriber and a stranger in which one has an antenna: how often the stranger.
 _LOCATED_STRANGERS = """
@@ -55,9 +66,7 @@ _LOCATED_STRANGERS = """
 """
 _CALLED_FROM = """
     CREATE OR REPLACE TABLE called_from AS
-    SELECT DISTINCT antenna
-    FROM (SELECT unnest([antenna, callee_antenna]) AS antenna FROM sampled_calls)
-    WHERE antenna IS NOT NULL
+    SELECT DISTINCT antenna FROM sampled_calls WHERE antenna IS NOT NULL
 """
 _CONFLICTING_HOMES = """
     SELECT count(*) FROM (
@@ -74,10 +83,13 @@ _MATCH = """
 
 
 def add_matches(work: Workspace, delivery: Owner, previous: Owner | None, profile: Profile) -> None:
-    """`previous` is last month's build. Also defines `called_from`: the sampled calls' antennas."""
+    """`previous` is last month's build. Also defines `called_from`, the callers' antennas."""
     one_in = max(1, profile.subscribers // SAMPLE_LINES)
     rates = _fetch_lines(work, delivery, one_in, profile)
     _fetch_traffic(work, delivery, one_in)
+    work.fetch("all_subscribers", records.subscribers.scan(delivery, only=["key"]))
+    work.db.execute(_SUBSCRIBERS)
+    work.db.execute(_SAMPLED_PAIRS, {"one_in": one_in})
 
     def row(query: str, **values: int) -> tuple[Any, ...]:
         return work.db.execute(query, values).fetchall()[0]
@@ -110,9 +122,8 @@ def add_matches(work: Workspace, delivery: Owner, previous: Owner | None, profil
 
 
 def _fetch_lines(work: Workspace, delivery: Owner, one_in: int, profile: Profile) -> dict[str, int]:
-    """Define a table of keys for each feed, and `more_keys`. Returns each feed's sampling rate."""
+    """Fetch each feed's sample of lines, and define `more_keys`. Returns the sampling rates."""
     subscribers = records.without_duplicates(records.subscribers, delivery).c
-    work.fetch("subscribers", records.subscribers.scan(delivery, only=["key"]))
     sampled = sa.select(subscribers.key, subscribers.activated_on)
     work.fetch("sampled_subscribers", sampled.where(subscribers.key % one_in == 0))
     work.fetch("known_households", records.known_households.select(delivery))
@@ -139,7 +150,6 @@ def _fetch_traffic(work: Workspace, delivery: Owner, one_in: int) -> None:
     wanted = [key % one_in == 0 for key in (c.key_a, c.key_b, c.key_a.bitwise_xor(c.key_b))]
     wanted += [key.in_(more) for key in (c.key_a, c.key_b) if more]
     work.fetch("pairs", sa.select(c.key_a, c.key_b, events).where(sa.or_(*wanted)))
-    work.db.execute(_SAMPLED_PAIRS, {"one_in": one_in})
 
     c = records.cdr.rows(delivery).c
     calls = sa.select(c.caller_key, c.callee_key, c.service, c.antenna, c.callee_antenna)

@@ -21,7 +21,7 @@ _ANTENNAS = """
     SELECT count(DISTINCT antenna), coalesce(sum(events), 0),
            coalesce(sum(events) FILTER (antenna NOT IN (SELECT antenna FROM antennas)), 0),
            EXISTS (FROM antennas),
-           coalesce(sum(events) FILTER (antenna NOT IN (FROM called_from)), 0),
+           count(DISTINCT antenna) FILTER (antenna NOT IN (FROM called_from)),
            EXISTS (FROM called_from)
     FROM antenna_events WHERE antenna IS NOT NULL
 """
@@ -50,13 +50,7 @@ def _add_files(pg: Postgres, build: Build, settings: Settings, profile: Profile)
     profile.rejected_shares = {(file.feed, file.name): file.rejected_share for file in judged}
     profile.event_files = {file.event_file: file.name for file in judged if file.event_file}
     profile.delivered = sorted({file.delivered_feed for file in judged} - {None})
-    files, delivery = months.files.c, deliveries.c
-    last = (
-        sa.select(files.feed, sa.func.max(delivery.month))
-        .join_from(months.files, months.deliveries, files.delivery_id == delivery.id)
-        .where(deliveries.ARE_PUBLISHED, delivery.month < build.month, files.stored > 0)
-    )
-    profile.last_delivered = dict(pg.execute(last.group_by(files.feed)).all())
+    profile.last_delivered = deliveries.newest_month_of_feeds(pg, before=build.month)
 
 
 def _add_subscribers(pg: Postgres, build: Build, settings: Settings, profile: Profile) -> None:
@@ -109,7 +103,7 @@ def _add_antennas(work: Workspace, deliveries_so_far: list[Owner], profile: Prof
     if has_list:
         profile.unlisted = Share(part=unlisted, whole=placed)
     if has_calls:
-        profile.events_without_calls = Share(part=without_calls, whole=placed)
+        profile.without_calls = Share(part=without_calls, whole=active)
     # Every sighting has an antenna, so the rest of the placed events are calls.
     sightings, calls = profile.events("locations"), profile.events("cdr")
     profile.filled["antenna"] = Share(part=min(max(placed - sightings, 0), calls), whole=calls)

@@ -21,6 +21,8 @@ from hearthline.quality.suite import Measure, blocks, none_of, warns
 from hearthline.settings.checks import CheckSettings
 
 ZONE_REMEDY = "Check HEARTHLINE_TIMEZONE, and ask whether the times are local or UTC."
+# Some networks' texts are mostly from services, so without a jump to see only this share tells.
+FIRST_MONTHS_SERVICES = 0.8
 
 
 def _days(month: date, run: range) -> str:
@@ -152,14 +154,13 @@ def silent_antennas(month: Comparison, limits: CheckSettings) -> Iterator[Measur
         least = max(0, math.floor(last - max(limits.max_antenna_drop * last, math.sqrt(last))))
         expected = f"{least:,} or more (last month {last:,})"
         yield Measure(now, f"{now:,} antennas have events", expected, low=least)
-    idle = month.now.events_without_calls
-    if month.last and idle.whole and (before := month.last.events_without_calls).whole:
-        # A few busy antennas hold most events, so chance is that of a hundred at most.
-        variance = before.value * (1 - before.value) / min(month.now.active_antennas, 100)
+    idle = month.now.without_calls
+    if month.last and idle.whole and (before := month.last.without_calls).whole:
+        variance = before.value * (1 - before.value) * (1 / idle.whole + 1 / before.whole)
         most = before.value + limits.max_antenna_drop * (1 - before.value)
         most = min(1, most + SIGMAS * math.sqrt(variance))
-        observed = f"{idle} events are on antennas that have sightings but no calls"
-        expected = f"at most {most:.0%} on those (last month {before.value:.0%})"
+        observed = f"{idle} antennas have sightings but no calls"
+        expected = f"at most {most:.0%} of them (last month {before.value:.0%})"
         yield Measure(idle.value, observed, expected, high=most, of="without_calls")
 
 
@@ -173,8 +174,8 @@ def service_calls(month: Comparison, limits: CheckSettings) -> Iterator[Measure]
         ("by_form", by_form(now), by_form(last), "service numbers"),
         ("by_reach", now.hub_traffic, last.hub_traffic, "numbers that reach very many lines"),
     ):
-        # It is the jump that tells, since some networks' texts are mostly from services.
-        most = max(limits.max_service_share, (1 + 2 * before.value) / 3) if before.whole else 0.9
+        most = before.value + limits.max_service_rise * (1 - before.value)
+        most = most if before.whole else max(most, FIRST_MONTHS_SERVICES)
         if share.whole and (before.whole or of == "by_form"):
             most = min(1, most + slack(most, share.whole, month.burst))
             expected = f"at most {most:.0%}"

@@ -84,8 +84,8 @@ def reading(pg: Postgres, result_format: Any = "BOOLEAN_ONLY") -> Iterator[Valid
     engine = SqlAlchemyExecutionEngine(engine=_borrowing_engine(pg, errors))
 
     def validate(view: str, expectations: Sequence[dict[str, Any]]) -> list[Any]:
-        batch = Batch(data=SqlAlchemyBatchData(engine, table_name=view))
-        batch.batch_definition = _batch_definition(view)
+        rows: Any = SqlAlchemyBatchData(engine, table_name=view)
+        batch = Batch(data=rows, batch_definition=_batch_definition(view))
         configurations = [configuration(each) for each in expectations]
         for position, each in enumerate(configurations):
             each.meta = {"position": position}

@@ -27,7 +27,7 @@ class CheckSettings(Section):
     min_income_correlation: float = Field(0.5, ge=0, lt=1)
     max_reactivated_share: float = Field(0.05, ge=0, le=1)
     max_located_strangers: float = Field(0.8, ge=0, le=1)
-    max_service_share: float = Field(0.5, ge=0, le=1)
+    max_service_rise: float = Field(0.3, ge=0, le=1)
     max_unlisted_share: float = Field(0.05, ge=0, le=1)
     max_antenna_drop: float = Field(0.1, ge=0, le=1)
     max_household_size: int = Field(100, ge=1)

@@ -20,6 +20,7 @@ c = acceptances.c
 SAME_FIGURE = 0.05
 # A number that stands alone: not part of a date, a time of day or a file's name.
 _FIGURE = re.compile(r"(?<![^\s(])\d[\d,]*(?:\.\d+)?(?=[\s%;)]|$)")
+_SHARE = re.compile(r"(\d[\d,]*) of (\d[\d,]*) \(\d+%\)")
 
 
 def accept(pg: Postgres, month: date, run_id: str, names: list[str], reason: str) -> None:
@@ -74,10 +75,17 @@ def apply(pg: Postgres, month: date, outcomes: list[Outcome]) -> list[Outcome]:
 
 def is_same_finding(accepted: str, observed: str) -> bool:
     """Whether both say the same, of the same days and files, with nearly the same figures."""
-    if _FIGURE.split(accepted) != _FIGURE.split(observed):
-        return False
-    figures = (
-        [float(text.replace(",", "")) for text in _FIGURE.findall(finding)]
-        for finding in (accepted, observed)
+    (words, figures), (same_words, new_figures) = _parts(accepted), _parts(observed)
+    return words == same_words and all(
+        math.isclose(a, b, rel_tol=SAME_FIGURE) for a, b in zip(figures, new_figures, strict=True)
     )
-    return all(math.isclose(a, b, rel_tol=SAME_FIGURE) for a, b in zip(*figures, strict=True))
+
+
+def _parts(finding: str) -> tuple[list[str], list[float]]:
+    """Its words and its figures. A share is one figure, whatever the size of its sample."""
+
+    def number(text: str) -> float:
+        return float(text.replace(",", ""))
+
+    text = _SHARE.sub(lambda share: f"{number(share[1]) / max(number(share[2]), 1):f}", finding)
+    return _FIGURE.split(text), [number(figure) for figure in _FIGURE.findall(text)]

@@ -20,7 +20,7 @@ def save(pg: Postgres, build: int, stage: str, outcomes: list[Outcome]) -> None:
         forget(pg, build, stage)
         pg.execute(checks.insert(), rows)
         pg.execute(
-            checked_stages.insert().from_select(checked_stages.c, inputs.filter_by(id=build))
+            checked_stages.insert().from_select(list(checked_stages.c), inputs.filter_by(id=build))
         )
 
 

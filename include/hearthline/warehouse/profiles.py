@@ -11,7 +11,7 @@ from hearthline.warehouse.deliveries import Delivery
 
 # What the next month is compared with, and could not measure again after retention.
 _NUMBERS = ("subscribers", "machines", "active_antennas", "income_correlation")
-_SHARES = ("own_pairs", "located_strangers", "hub_traffic", "events_without_calls")
+_SHARES = ("own_pairs", "located_strangers", "hub_traffic", "without_calls")
 _SHARES_BY_NAME = ("filled", "passed_through", "matched")
 
 
