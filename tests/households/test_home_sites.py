@@ -44,3 +44,16 @@ def test_a_holiday_is_no_move(away):
 def test_a_home_between_two_sites_keeps_last_months():
     here = [day for day in range(1, 91) if day % 5 < 2]
     assert couple([here, set(range(1, 91)) - set(here)]) == ("Old", 0, False)
+
+
+def test_a_whole_street_on_a_new_mast_has_not_moved():
+    now_at = [1] * 5 + [2] + [0] * 14
+    nights = {(line, 0): range(1, 60 if at else 91) for line, at in enumerate(now_at)}
+    window = handmade(
+        20, nights=nights | {(line, now_at[line]): range(60, 91) for line in range(6)}
+    )
+    stated = replace(window.antennas, stated_site=np.int32([0, 1, 2]))
+    hints = replace(Hints.empty(20), previous_antenna=np.zeros(20, np.int32))
+    found = detect(replace(window, antennas=stated), hints, HouseholdSettings())
+    assert found.home_site.tolist() == now_at
+    assert np.flatnonzero(found.moved).tolist() == [5]

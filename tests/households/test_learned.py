@@ -65,6 +65,14 @@ def test_cells_without_positions_still_give_homes(city):
     assert error(month, bench.without_positions(month.window)) < 0.13
 
 
+def test_lines_that_only_a_placeholder_has_seen_are_judged_by_their_calls(city):
+    month = city("placeholder-lines")
+    found = run(month.window)
+    assert found.figures.placeholders == 1
+    assert month.f1(found.household) > 0.83
+    assert bench.calibration_gap(found, month.truth) < 0.05
+
+
 def test_antennas_that_belong_to_other_lines_are_reported_and_not_believed(city):
     month = city("tidy")
     places, order = month.window.places, np.random.default_rng(0).permutation(len(month.truth))

@@ -5,14 +5,14 @@ best substitute) and the rest. If sharing a home is all that connects the views,
 other: fit each to the current probabilities, add their log-odds, and repeat.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.households.detection import Floats
 from hearthline.households.known import SURE
-from hearthline.households.model import Model, Sample, rules_of_thumb, topics_of
+from hearthline.households.model import Model, Sample, blind_terms, rules_of_thumb, topics_of
 from hearthline.households.signals import PLACE_TOPICS, Topic
 from hearthline.households.splines import Basis, Regression
 from hearthline.logistic import sigmoid
@@ -40,12 +40,22 @@ def co_train(sample: Sample) -> tuple[str, Model]:
     first = _first_view(sample)
     if first is None:
         return "nothing", rules_of_thumb()
-    apart = (sample["apart"] >= PLAINLY_APART) & (sample["beside"] < NEXT_DOOR)
-    apart &= first.name == "places"
+    by_place = first.name == "places"
+    if by_place:  # a pair with one view has nothing to check it, and its probability would drift
+        seen = sample["least_seen"] > 0
+        sample, first = sample.where(seen), replace(first, verdict=first.verdict[seen])
+    apart = by_place & (sample["apart"] >= PLAINLY_APART) & (sample["beside"] < NEXT_DOOR)
+    # The splines' knots go where the doubtful pairs are.
     basis = Basis.spanning(sample.values[:, ~apart | (np.arange(len(apart)) % 8 == 0)])
     terms = basis.terms(sample.values)
     weights, probability = _fit(terms, topics_of(basis), sample.label, first, apart)
-    return first.name, Model.fitted(basis, weights, terms, probability, 1 - probability)
+    model = Model.fitted(basis, weights, terms, probability, 1 - probability)
+    if by_place:
+        blind = Regression(terms, blind_terms(basis))
+        blind.refit(probability, np.ones_like(probability))
+        fitted = Model.fitted(basis, blind.weights, terms, probability, 1 - probability)
+        model = replace(model, blind=fitted)
+    return first.name, model
 
 
 def places_seem_misread(sample: Sample) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import commonest
+from hearthline.graph.groups import commonest, pair_keys
 from hearthline.graph.sites import Sites
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Window
@@ -16,6 +16,9 @@ from hearthline.households.stays import Stays
 
 # A home between two sites keeps last month's while that has this share of the other's presence.
 STILL_HOME = 0.5
+# One or two homes in a hundred move in a month, and not to one site. When this many go from one
+# site to another together, a mast was built, closed or retuned.
+CROWD_SHARE, CROWD_HOMES = 0.03, 3
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,21 @@ def find_homes(
     start = np.append(0, np.cumsum(np.bincount(household)))
     site, moved = np.full(len(household), -1, np.int32), np.zeros(len(household), np.bool_)
     in_chunks(_settle_homes, len(start) - 1, start, members, stays, before, site, moved)
+    moved &= ~_network_changed(before, site, moved, members[start[:-1]])
     antenna = np.full(len(household), -1, np.int32)
     seen = Sightings.of(window)
     in_chunks(_busiest_antennas, len(site), seen, sites.of_antenna, site, antenna)
     return Homes(site, commonest(household, antenna), moved)
+
+
+def _network_changed(
+    before: Int32s, site: Int32s, moved: NDArray[np.bool_], heads: Int32s
+) -> NDArray[np.bool_]:
+    """Per line: whether too many households went its way. `heads` has one line of each."""
+    way, movers = pair_keys(before, site), heads[moved[heads]]
+    ways, homes = np.unique(way[movers], return_counts=True)
+    lived_there = np.bincount(before[heads] + 1, minlength=1)[(ways >> 32) + 1]
+    return np.isin(way, ways[homes >= np.maximum(CROWD_HOMES, CROWD_SHARE * lived_there)])
 
 
 @njit(cache=True, nogil=True)

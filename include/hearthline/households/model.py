@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.households.detection import Floats
-from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF, USUAL_LOG_ODDS, Topic
+from hearthline.households.signals import (
+    NAMES,
+    PLACE_TOPICS,
+    SIGNALS,
+    TOPIC_OF,
+    USUAL_LOG_ODDS,
+    Topic,
+)
 from hearthline.households.splines import Basis
 
 TOPICS = get_args(Topic)
@@ -23,6 +30,10 @@ class Sample:
     def __getitem__(self, name: str) -> Floats:
         return self.values[NAMES.index(name)]
 
+    def where(self, chosen: NDArray[np.bool_]) -> "Sample":
+        columns = self.count, self.label, self.nearby
+        return Sample(self.values[:, chosen], *(column[chosen] for column in columns))
+
 
 @dataclass(frozen=True)
 class Model:
@@ -35,11 +46,16 @@ class Model:
     weights: Floats  # topics by terms
     halfway: Floats  # per topic
     base: float
+    blind: "Model | None" = None  # takes over for pairs with a line that no antenna has seen
 
     def weigh(self, values: Floats) -> tuple[Floats, Floats]:
         """Each pair's log-odds, and each topic's part in them."""
         parts = self.weights @ self.basis.clipped(values) - self.halfway[:, None]
-        return np.float32(self.base) + parts.sum(axis=0), parts
+        log_odds = np.float32(self.base) + parts.sum(axis=0)
+        if self.blind:
+            rows = np.flatnonzero(values[NAMES.index("least_seen")] == 0)
+            log_odds[rows], parts[:, rows] = self.blind.weigh(values[:, rows])
+        return log_odds, parts
 
     @classmethod
     def fitted(
@@ -69,6 +85,11 @@ def rules_of_thumb() -> Model:
 def topics_of(basis: Basis) -> NDArray[np.str_]:
     """The topic of each row of `basis.terms`. The intercept counts as coverage."""
     return np.r_[["coverage"], TOPIC_OF[basis.signal]]
+
+
+def blind_terms(basis: Basis) -> NDArray[np.bool_]:
+    """The rows of `basis.terms` that need no antennas."""
+    return np.r_[True, ~np.isin(TOPIC_OF[basis.signal], (*PLACE_TOPICS, "coverage"))]
 
 
 def _by_topic(basis: Basis, weights: Floats) -> Floats:

@@ -6,12 +6,12 @@ So this is a mixture of three classes. The likelihood ratio of housemates to str
 logistic regression, and how common each class is by expectation-maximisation.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hearthline.households.detection import Floats
-from hearthline.households.model import Model, Sample, topics_of
+from hearthline.households.model import Model, Sample, blind_terms, topics_of
 from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF
 from hearthline.households.splines import Basis, Regression
 from hearthline.logistic import sigmoid
@@ -49,16 +49,22 @@ def fit_unlinked(linked: Sample, chance: Floats, unlinked: Sample) -> UnlinkedMo
     busyness = np.isin(topics_of(basis), ("coverage", "calls"))
     full, baseline = Regression(terms, np.ones(len(terms), np.bool_)), Regression(terms, busyness)
 
-    probability, rates = _first_guess(unlinked), np.full((2, 1), 0.1, np.float32)
-    for _ in range(ROUNDS):
-        count = np.r_[chance[teaching], unlinked.count * (1 - probability)]
+    def fitted(full: Regression, baseline: Regression, count: Floats) -> Model:
         for regression in (full, baseline):
             regression.refit(is_linked, count, steps=2)
         weights = full.weights - baseline.weights
-        likelihood = Model.fitted(basis, weights, terms, count * is_linked, count * ~is_linked)
+        return Model.fitted(basis, weights, terms, count * is_linked, count * ~is_linked)
+
+    probability, rates = _first_guess(unlinked), np.full((2, 1), 0.1, np.float32)
+    for _ in range(ROUNDS):
+        count = np.r_[chance[teaching], unlinked.count * (1 - probability)]
+        likelihood = fitted(full, baseline, count)
         log_odds = _class_log_odds(likelihood.weigh(unlinked.values)[0], unlinked.values)
         rates, probability = _fit_rates(np.exp(log_odds.clip(max=30)), rates, unlinked)
-    return UnlinkedModel(likelihood, rates)
+
+    blind = blind_terms(basis)
+    full, baseline = Regression(terms, blind), Regression(terms, blind & busyness)
+    return UnlinkedModel(replace(likelihood, blind=fitted(full, baseline, count)), rates)
 
 
 def _first_guess(pairs: Sample) -> Floats:
