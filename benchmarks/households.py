@@ -99,7 +99,7 @@ def run_month(
             hints,
             previous=at(found.household, row, -1),
             previous_confidence=at(found.confidence, row, 0),
-            previous_antenna=at(at(np.int32(antenna), found.home_antenna, -1), row, -1),
+            previous_antenna=at(at(antenna.astype(np.int32), found.home_antenna, -1), row, -1),
         )
     if known is not None:
         hints = replace(hints, known=known)

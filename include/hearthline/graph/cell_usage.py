@@ -3,10 +3,14 @@
 Nothing here needs positions.
 """
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from hearthline.graph.groups import symmetric
 from hearthline.graph.places import count_days
 from hearthline.graph.window import Int32s, Pairs, Places, Window
 
@@ -15,9 +19,42 @@ SAME_USERS = 0.27  # between their users
 SAME_CIRCLES = 0.2  # between one's residents and the contacts of the other's
 LEAST_USERS = 3  # an antenna that only one couple uses may as well be their holiday cottage
 FEW_TIES = 1.0  # added to each antenna's ties with itself, so that one or two calls join nothing
+NEAR = 0.005  # the least correlation between neighbours' users
+PASSING = 0.015  # a smaller share of a line's days is left out: its pairs of sites are quadratic
 NEIGHBOURS = 6  # a site has six in the hexagonal grid that networks are planned on
 SAMPLED_PAIRS = 20_000  # enough to measure a correlation to within 0.01
 PLACEHOLDER_SHARE = 0.02  # of all nights; a smaller odd site may be a hospital or a hotel
+
+
+@dataclass(frozen=True)
+class Products:
+    """A symmetric matrix of how much each two sites go together."""
+
+    matrix: sparse.csr_array  # the diagonal, and the rows and columns that were wanted
+    mass: NDArray[np.float64]  # the whole matrix's row sums
+
+    @classmethod
+    def of(
+        cls, left: sparse.csr_array, right: sparse.csr_array, diagonal: NDArray, wanted: NDArray
+    ) -> Self:
+        """`left.T @ right` plus a diagonal. A few unlisted antennas cost only their own rows."""
+        rows = (left @ sparse.diags_array(wanted, dtype=np.float32)).T @ right
+        columns = sparse.diags_array(~wanted, dtype=np.float32) @ rows.T
+        rest = sparse.diags_array(diagonal + ~wanted * (left * right).sum(axis=0))
+        mass = left.T @ right.sum(axis=1, dtype=np.float64) + diagonal
+        return cls(sparse.csr_array(rows + columns + rest), mass)
+
+    def grouped(self, group: Int32s) -> Self:
+        members = _membership(group, len(group))
+        return type(self)(members.T @ self.matrix @ members, self.mass @ members)
+
+    def correlations(self) -> tuple[Int32s, Int32s, NDArray]:
+        """The pairs of sites that go together at all, both ways round, and their correlation."""
+        pairs, spread = self.matrix.tocoo(), np.sqrt(self.matrix.diagonal() + 1e-9)
+        other = pairs.row != pairs.col
+        a, b = pairs.row[other], pairs.col[other]
+        by_chance = self.mass[a] * self.mass[b] / (self.mass.sum() + 1e-9)
+        return a, b, (pairs.data[other] - by_chance) / (spread[a] * spread[b])
 
 
 def find_placeholders(window: Window, site: Int32s) -> NDArray[np.bool_]:
@@ -58,33 +95,32 @@ def join_by_use(window: Window, site: Int32s, is_listed: NDArray[np.bool_]) -> I
     nights, days = (_days_at(places, m, site) for m in (places.nights, places.edges | places.days))
     free = np.bincount((nights + days).indices, minlength=len(is_listed)) >= LEAST_USERS
     # The square root keeps a handset's favourite band from hiding the others.
-    together = _co_usage(nights.sqrt()) + _co_usage(days.sqrt())
+    usage = sparse.vstack([_regular(nights).sqrt(), _regular(days).sqrt()], "csr")
+    together = _co_usage(usage, ~is_listed)
     group = np.arange(len(is_listed), dtype=np.int32)
     for _ in range(2):
         group = _agglomerate(together, group, SAME_USERS, is_listed, free)
         group = _reassign(together, group, free & ~is_listed)
     group = _agglomerate(together, group, SAME_USERS, is_listed, free)
 
-    free &= ~find_placeholders(window, group[site])[group]  # its lines call everywhere
-    pairs, at_home = window.pairs, _shares(nights + 0.4 * _days_at(places, places.edges, site))
-    rows = np.flatnonzero(pairs.b < len(window.lines))
-    ties = sparse.csr_array(
-        (_closeness(pairs, rows), (pairs.a[rows], pairs.b[rows])), shape=[len(window.lines)] * 2
-    )
-    calling = at_home.T @ (ties @ at_home)
-    calling += calling.T + sparse.diags_array(np.full(len(group), FEW_TIES))
-    return _agglomerate(calling, group, SAME_CIRCLES, is_listed, free)[site]
+    free &= ~find_placeholders(window, group[site])[group]
+    if (free & ~np.isin(group, group[is_listed])).any():
+        pairs, at_home = window.pairs, _shares(nights + 0.4 * _days_at(places, places.edges, site))
+        at_home, rows = _regular(at_home), np.flatnonzero(pairs.b < len(window.lines))
+        ties = symmetric(len(window.lines), pairs.a[rows], pairs.b[rows], _closeness(pairs, rows))
+        calling = Products.of(at_home, ties @ at_home, np.full(len(group), FEW_TIES), ~is_listed)
+        group = _agglomerate(calling, group, SAME_CIRCLES, is_listed, free)
+    return group[site]
 
 
 def _agglomerate(
-    together: sparse.csr_array, group: Int32s, least: float, is_listed: NDArray, free: NDArray
+    together: Products, group: Int32s, least: float, is_listed: NDArray, free: NDArray
 ) -> Int32s:
     """Join groups that are each other's best match, while their correlation reaches `least`."""
     everyone = np.arange(len(group), dtype=np.int32)
     while True:
         listed, movable = (np.bincount(group, each, len(group)) > 0 for each in (is_listed, free))
-        members = _membership(group, len(group))
-        a, b, likeness = _correlations(members.T @ together @ members)
+        a, b, likeness = together.grouped(group).correlations()
         allowed = (likeness >= least) & ~(listed[a] & listed[b]) & movable[a] & movable[b]
         best = _closest(a[allowed], b[allowed], likeness[allowed], len(group), 1)[:, 0]
         mutual = (best >= 0) & (best[best] == everyone)
@@ -93,21 +129,24 @@ def _agglomerate(
         group = np.where(mutual, np.minimum(everyone, best), everyone)[group]
 
 
-def _reassign(together: sparse.csr_array, group: Int32s, movable: NDArray[np.bool_]) -> Int32s:
+def _reassign(together: Products, group: Int32s, movable: NDArray[np.bool_]) -> Int32s:
     """Move each joined site to the group that it is most like, as k-means would.
 
     Half of them move at a time, so that two do not swap for ever.
     """
-    count, mass = len(group), together.sum(axis=1, dtype=np.float64)
-    with_others = together - sparse.diags_array(together.diagonal())
+    count, mass = len(group), together.mass
+    with_others = together.matrix - sparse.diags_array(together.matrix.diagonal())
     for turn in range(4):
         links = (with_others @ _membership(group, count)).tocoo()
         site, to = links.row, links.col
         theirs = np.bincount(group, mass, count)[to] - mass[site] * (group[site] == to)
         likeness = (links.data - mass[site] * theirs / mass.sum()) / np.sqrt(np.abs(theirs) + 1e-6)
-        best = _closest(site, to, likeness, count, 1)[:, 0]
-        moves = movable & (best >= 0) & (np.bincount(group)[group] > 1)
-        group = np.where(moves & (np.arange(count) % 2 == turn % 2), best, group)
+        best = np.full(count, -np.inf)
+        np.maximum.at(best, site, likeness)
+        top = likeness == best[site]
+        best_group = _closest(site[top], to[top], likeness[top], count, 1)[:, 0]
+        moves = movable & (best_group >= 0) & (np.bincount(group)[group] > 1)
+        group = np.where(moves & (np.arange(count) % 2 == turn % 2), best_group, group)
     return group
 
 
@@ -122,8 +161,9 @@ def neighbours(window: Window) -> Int32s:
     Returns one row of `NEIGHBOURS` for each, the closest first, padded with -1.
     """
     each = np.arange(len(window.antennas.name), dtype=np.int32)
-    a, b, likeness = _correlations(_co_usage(_days_at(window.places, window.places.nights, each)))
-    near = likeness > 0
+    nights = _regular(_days_at(window.places, window.places.nights, each))
+    a, b, likeness = _co_usage(nights, np.ones(len(each), np.bool_)).correlations()
+    near = likeness > NEAR
     return _closest(a[near], b[near], likeness[near], len(each), NEIGHBOURS)
 
 
@@ -143,23 +183,21 @@ def _shares(counts: sparse.csr_array) -> sparse.csr_array:
     return sparse.diags_array(1 / (counts.sum(axis=1) + 1e-9)) @ counts
 
 
-def _co_usage(days: sparse.csr_array) -> sparse.csr_array:
+def _regular(days: sparse.csr_array) -> sparse.csr_array:
+    kept = days.copy()
+    kept.data *= days.data >= PASSING * np.repeat(days.sum(axis=1), np.diff(days.indptr))
+    kept.eliminate_zeros()
+    return kept
+
+
+def _co_usage(days: sparse.csr_array, wanted: NDArray[np.bool_]) -> Products:
     """How often two days of one line fall on each pair of sites.
 
     A line weighs as much as its days, not their square. A day is hardly paired with itself,
     which would make the sites of thinly seen lines look separate.
     """
     shares = _shares(days)
-    return days.T @ shares - sparse.diags_array(0.9 * shares.sum(axis=0))
-
-
-def _correlations(together: sparse.csr_array) -> tuple[Int32s, Int32s, NDArray]:
-    """The pairs of sites with a user in common, both ways round, and their correlation."""
-    pairs, mass = together.tocoo(), together.sum(axis=1, dtype=np.float64)
-    share, other = mass / (mass.sum() + 1e-9), pairs.row != pairs.col
-    spread = np.sqrt(together.diagonal() + 1e-9)
-    a, b = pairs.row[other], pairs.col[other]
-    return a, b, (pairs.data[other] - mass[a] * share[b]) / (spread[a] * spread[b])
+    return Products.of(days, shares, -0.9 * shares.sum(axis=0), wanted)
 
 
 def _closest(a: Int32s, b: Int32s, likeness: NDArray, count: int, most: int) -> Int32s:

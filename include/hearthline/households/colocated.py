@@ -33,7 +33,7 @@ class Residents(NamedTuple):
     @classmethod
     def of(cls, stays: Stays) -> Self:
         line, column = np.nonzero(stays.homes >= 0)
-        keys = np.sort(pair_keys(stays.homes[line, column], line))
+        keys = np.sort(pair_keys(stays.homes[line, column], line.astype(np.int32)))
         start = np.searchsorted(keys >> 32, np.arange(len(stays.residents) + 1))
         return cls(start, keys.astype(np.int32))
 
@@ -44,27 +44,19 @@ def colocated_pairs(stays: Stays, residents: Residents) -> list[Keys]:
 
 
 def random_neighbours(
-    stays: Stays, residents: Residents, key: NDArray[np.uint64], count: int
+    stays: Stays, residents: Residents, count: int
 ) -> tuple[Int32s, Int32s, NDArray[np.float32]]:
     """About `count` pairs with a usual site in common, and how many such pairs each stands for.
 
-    Each site's residents are put in a ring, in the order of their digests, and a line is paired
-    with the next few.
+    Lines are taken at even steps through the sites, and each gets a random fellow resident.
     """
-    size = np.diff(residents.start)
-    site = np.repeat(np.arange(len(size)), size)
-    steps = np.minimum((size - 1) // 2, -(-count // max(1, len(site))))
-    share = min(1, count / max(1, steps @ size))
-    kept = (key[residents.line] >> np.uint64(8)) % np.uint64(1 << 16) < share * (1 << 16)
-    site, line = site[kept], residents.line[kept]
-    line = line[np.lexsort((key[line], site))]
-    drawn = np.bincount(site, minlength=len(size))
-    steps = np.minimum(steps, (drawn - 1) // 2).clip(0)
-    row = np.repeat(np.arange(len(site)), steps[site])
-    step = 1 + np.arange(len(row)) - np.searchsorted(row, row)
-    site, first = site[row], np.searchsorted(site, site)[row]
-    one, two = line[row], line[first + (row - first + step) % drawn[site]]
-    weight = (size * (size - 1) / 2)[site] / (steps * drawn)[site]
+    row = np.arange(count) * len(residents.line) // count
+    site = np.searchsorted(residents.start, row, "right") - 1
+    first, size = residents.start[site], np.diff(residents.start)[site]
+    row, first, size = row[size > 1], first[size > 1], size[size > 1]
+    other = first + (row - first + np.random.default_rng(0).integers(1, size)) % size
+    one, two = residents.line[row], residents.line[other]
+    weight = len(residents.line) / count * (size - 1) / 2
     weight /= stays.usual_sites_in_common(one, two)  # it could be drawn at either
     return np.minimum(one, two), np.maximum(one, two), weight.astype(np.float32)
 

@@ -88,7 +88,7 @@ def _scored(weighing: Weighing, lines: int) -> ScoredPairs:
     excuse = np.float32(4 * np.log(min(weighing.unlinked_share, 0.6)) + 4)
     surprise = sigmoid(-excuse - np.minimum(pairs.log_odds + pairs.crowd, 2))
     say = np.where(pairs.linked, 1, chance + (1 - chance) * surprise)
-    return ScoredPairs(lines, a, b, chance, say, float(sigmoid(2 - excuse)))
+    return ScoredPairs(lines, a, b, chance, say, float(sigmoid(np.array(2 - excuse))))
 
 
 def _with_last_month(

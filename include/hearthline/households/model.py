@@ -31,8 +31,9 @@ class Sample:
         return self.values[NAMES.index(name)]
 
     def where(self, chosen: NDArray[np.bool_]) -> "Sample":
-        columns = self.count, self.label, self.nearby
-        return Sample(self.values[:, chosen], *(column[chosen] for column in columns))
+        return Sample(
+            self.values[:, chosen], self.count[chosen], self.label[chosen], self.nearby[chosen]
+        )
 
 
 @dataclass(frozen=True)

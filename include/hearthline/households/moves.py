@@ -22,9 +22,11 @@ NEW_BEFORE, OLD_AFTER = 0.35, 0.25  # the most that may spill, of the time at th
 LAST_SEEN, HALFWAY = 1, 7  # the latest days into a month: last at the old site, and of the change
 EARLY_DAYS = 24  # the window's first days, which show where a line used to live
 
+Site = int | np.integer
+
 
 @njit(cache=True, nogil=True)
-def last_move(seen: Sightings, lines: Int32s, old: int, new: int) -> tuple[int, bool]:
+def last_move(seen: Sightings, lines: Int32s, old: Site, new: Site) -> tuple[int, bool]:
     """The day on which some lines left the site `old` for `new`, or 0; and whether it is news.
 
     With `old` at -1, it is the site where they were early in the window. A move is no news if it
@@ -70,7 +72,7 @@ def main_site(seen: Sightings, lines: Int32s, first: int, stop: int) -> int:
 
 
 @njit(cache=True, forceinline=True)
-def presence_at(seen: Sightings, lines: Int32s, site: int, first: int, stop: int) -> float:
+def presence_at(seen: Sightings, lines: Int32s, site: Site, first: int, stop: int) -> float:
     """The presence of some lines at a site, on the days from `first` to before `stop`."""
     total = 0.0
     for line in lines:
@@ -81,7 +83,7 @@ def presence_at(seen: Sightings, lines: Int32s, site: int, first: int, stop: int
 
 
 @njit(cache=True, forceinline=True)
-def _entry_at(seen: Sightings, line: int, site: int) -> int:
+def _entry_at(seen: Sightings, line: int, site: Site) -> int:
     """A line's entry for a site, or -1."""
     for entry in range(seen.start[line], seen.start[line + 1]):
         if seen.place[entry] == site:
@@ -90,7 +92,7 @@ def _entry_at(seen: Sightings, line: int, site: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _daily(seen: Sightings, lines: Int32s, old: int, new: int) -> NDArray[np.float64]:
+def _daily(seen: Sightings, lines: Int32s, old: Site, new: Site) -> NDArray[np.float64]:
     """Each day's sightings at the old site and at the new one."""
     daily = np.zeros((2, seen.last_day + 1))
     for line in lines:

@@ -40,12 +40,14 @@ class Sightings(NamedTuple):
         places = window.places
         weekend = day_mask(d for d in range(DAYS) if (window.day_zero.weekday() + d) % 7 >= 5)
         onward = np.packbits(~np.tri(DAYS + 1, DAYS, -1, np.bool_), axis=1, bitorder="little")
+        last_month, this_month = (0, 0, *window.month_starts)[-2:]
         masks = places.nights, places.edges, places.days, weekend, onward.view(np.uint64)
         return cls(
             places.start,
             places.antenna,
             *masks,
-            *(0, 0, *window.month_starts)[-2:],
+            last_month,
+            this_month,
             window.last_day,
         )
 

@@ -66,7 +66,8 @@ def _without_bridges(ties: list[Tie], min_side: int) -> list[Tie]:
 
 def _single_linkage(ties: list[Tie], max_size: int) -> Iterator[set[int]]:
     """Join lines by their ties in order. Groups that would grow too large stop growing."""
-    homes, full = nx.utils.UnionFind(), set()
+    homes = nx.utils.UnionFind()
+    full: set[int] = set()
     for tie in ties:
         roots = {homes[end] for end in tie}
         if roots & full or sum(homes.weights[root] for root in roots) > max_size:

@@ -87,5 +87,5 @@ def _fit_rates(odds: Floats, rates: Floats, sample: Sample) -> tuple[Floats, Flo
     for _ in range(RATE_ROUNDS):
         posterior = odds * rates
         posterior /= 1 + posterior.sum(axis=0)
-        rates = ((posterior @ sample.count + 0.1) / exposure)[:, None]
+        rates = ((posterior @ sample.count + 0.1) / exposure).astype(np.float32)[:, None]
     return rates, posterior.sum(axis=0)

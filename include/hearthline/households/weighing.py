@@ -157,7 +157,7 @@ def _unlinked_sample(
     stays = profiles.stays
     candidates = _draw(profiles, known, unlinked)
     nearby = stays.usual_sites_in_common(*candidates[:2]) > 0
-    random = random_neighbours(stays, residents, profiles.window.lines.key, STRANGERS)
+    random = random_neighbours(stays, residents, STRANGERS)
     unlisted = (rows_of(linked, *random[:2]) < 0) & (rows_of(unlinked, *random[:2]) < 0)
     columns = (
         np.r_[one[nearby], two[unlisted]] for one, two in zip(candidates, random, strict=True)
