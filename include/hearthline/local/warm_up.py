@@ -17,7 +17,7 @@ from hearthline.simulate import CITIES, write_city
 if __name__ == "__main__":
     month = date(2026, 1, 1)
     with TemporaryDirectory() as city:
-        write_city(Path(city), replace(CITIES["tidy"], homes=500), month, 1)
+        write_city(Path(city), replace(CITIES["town"], homes=500), month, 1)
         evidence = read_window(Path(city, "inbox"), month)
     window = evidence.window
     for settings in (HouseholdSettings(method="ties"), HouseholdSettings()):
