@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import closing
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -20,7 +21,7 @@ def copy_in(pg: Postgres, partition: sa.TableClause, rows: pa.Table, is_new: boo
     """If this transaction made the table, its rows are frozen, which spares them a vacuum."""
     chunks = filter(None, _encoded(rows))  # an empty one would end the COPY
     columns = ", ".join(f'"{name}"' for name in rows.column_names)
-    with pg.connection.cursor() as cursor:
+    with closing(pg.connection.cursor()) as cursor:
         cursor.copy_expert(
             f"COPY {quoted(partition)} ({columns}) FROM STDIN (FORMAT binary, FREEZE {is_new})",
             SimpleNamespace(read=lambda _: next(chunks, b""), readline=None),
@@ -36,7 +37,7 @@ def _encoded(rows: pa.Table) -> Iterator[bytes]:
 
 def copy_out(pg: Postgres, query: str, options: str) -> memoryview:
     content = io.BytesIO()
-    with pg.connection.cursor() as cursor:
+    with closing(pg.connection.cursor()) as cursor:
         cursor.copy_expert(f"COPY ({query}) TO STDOUT ({options})", content)
     return content.getbuffer()
 

@@ -44,7 +44,7 @@ class PageRange:
     def read(self, pg: Postgres) -> pa.RecordBatch:
         fields = _fields(copy_out(pg, self.query, "FORMAT binary"))
         (rows,) = struct.unpack(">q", next(fields))
-        columns = {}
+        columns: dict[str, np.ndarray | pa.Array] = {}
         for names in _twins(self.schema):
             both = np.frombuffer(next(fields), ">i4").reshape(rows, 2)
             columns |= {name: both[:, at].astype(np.int32) for at, name in enumerate(names)}
