@@ -25,12 +25,16 @@ FEW_HOUSEHOLDS = 3
 
 @dataclass(frozen=True)
 class Acquaintances:
-    """One entry per household and node that some of its members are in touch with."""
+    """One entry per household and node that some of its members are in touch with.
+
+    Every number off the network is there, and a sample of the subscribers, as examples.
+    """
 
     household: Int32s
     node: Int32s
     lives_there: NDArray[np.bool_]
     features: Features
+    called_home: NDArray[np.bool_]  # per subscriber: it was in touch with its own household
 
 
 def people_elsewhere(window: Window, household: Int32s) -> Numbers | None:
@@ -46,7 +50,6 @@ def people_elsewhere(window: Window, household: Int32s) -> Numbers | None:
     traffic = np.bincount(household, of_node[:lines], len(size))
     known = _acquaintances(window, household, events, of_node, traffic)
     examples = np.flatnonzero(known.node < lines)
-    examples = examples[:: len(examples) // EXAMPLES + 1]
     outside = np.flatnonzero(known.node >= lines)
     label = known.lives_there[examples]
     if min(label.sum(), (~label).sum()) < FEWEST_EXAMPLES or not len(outside):
@@ -61,10 +64,8 @@ def people_elsewhere(window: Window, household: Int32s) -> Numbers | None:
     # often subscribers were in touch with the rest of their household.
     shared = np.flatnonzero(size[household] > 1)
     shared = shared[:: len(shared) // EXAMPLES + 1]
-    called = np.zeros(lines, bool)
-    called[known.node[known.lives_there]] = True
     rest = _activity(traffic[household[shared]] - of_node[shared], size[household[shared]] - 1)
-    odds = Classifier.fit(rest, called[shared]).odds(_activity(traffic, size))
+    odds = Classifier.fit(rest, known.called_home[shared]).odds(_activity(traffic, size))
     reached = odds / (1 + odds)
     return in_touch + (1 - reached) * in_touch.sum() / reached.sum()
 
@@ -95,7 +96,17 @@ def _acquaintances(
     member = np.append(pairs.a[upward], pairs.b[downward])
     keys = pair_keys(household[member], np.append(pairs.b[upward], pairs.a[downward]))
     entries = distinct(keys)
+    known_to = np.bincount(entries.astype(np.int32))
+    wanted = entries.astype(np.int32) >= lines
+    subscribers = np.flatnonzero(~wanted)
+    wanted[subscribers[:: len(subscribers) // EXAMPLES + 1]] = True
+    entries = entries[wanted]
     entry = positions(keys, entries)
+    kept = entry >= 0
+    entry, row, member = entry[kept], row[kept], member[kept]
+    called_home = np.zeros(lines, bool)
+    at_home = downward[household[pairs.a[downward]] == household[pairs.b[downward]]]
+    called_home[pairs.a[at_home]] = called_home[pairs.b[at_home]] = True
     home, node = (entries >> 32).astype(np.int32), entries.astype(np.int32)
 
     def total(values: NDArray) -> NDArray[np.float32]:
@@ -123,7 +134,7 @@ def _acquaintances(
         np.log(size),
         np.log1p(np.maximum(of_rest - of_members, 0)),  # the traffic of those who never called it
         (members > 1) * volume,
-        np.log(np.maximum(np.bincount(node)[node] / FEW_HOUSEHOLDS, 1)),
+        np.log(np.maximum(known_to[node] / FEW_HOUSEHOLDS, 1)),
         one_way / count,
         length,
         length * volume,
@@ -139,4 +150,4 @@ def _acquaintances(
         within = total(part)
         # The excess over the usual share, in units that grow with the evidence.
         columns.append((within - count * (within.sum() / max(count.sum(), 1))) / np.sqrt(count + 4))
-    return Acquaintances(home, node, lives_there, np.array(columns, np.float32).T)
+    return Acquaintances(home, node, lives_there, np.array(columns, np.float32).T, called_home)
