@@ -4,44 +4,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from hearthline.errors import Refusal
 from hearthline.graph.services import without_services
-from hearthline.lifecycle.task import STORED_DATA
-from hearthline.lifecycle.tidy import in_use_lock
+from hearthline.lifecycle.stored_graph import ensure_graph
 from hearthline.settings import Settings
 from hearthline.summaries.evidence import Graph, read_graph
 from hearthline.summaries.sources import Sources
-from hearthline.summaries.totals import store_graph
 from hearthline.summaries.workspace import Workspace, workspace
-from hearthline.warehouse import deliveries, partitions
 from hearthline.warehouse.builds import Build
-from hearthline.warehouse.connection import Postgres, advisory_lock
+from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.store import postgres_store
-from hearthline.warehouse.tables import graph
-from hearthline.warehouse.tables.partitioned import Shard
 
 
 @contextmanager
 def published_graph(
     settings: Settings, pg: Postgres, build: Build, only: list[int] | None = None
 ) -> Iterator[tuple[Workspace, Sources, Graph]]:
-    """Without service numbers. An older month's graph is built again, until the next tidying."""
-    advisory_lock(pg, STORED_DATA, shared=True)
-    advisory_lock(pg, in_use_lock(build.id))
-    window = type(settings.window).model_validate(build.settings["window"])
-    settings = settings.model_copy(update={"window": window})
-    # A stale month's own deliveries may be gone, so it is given those that it would read now.
-    served = deliveries.where(pg, deliveries.ARE_PUBLISHED, deliveries.c.month <= build.month)
-    shards = served[-1].shards
-    sources = Sources(replace(build.owner, shards=shards), [each.owner for each in served], None)
-    if any(each.expired and each.month >= sources.first_of(window.months) for each in served):
-        raise Refusal(f"Retention has dropped events of {build.month:%Y-%m}. Choose a later month.")
-    expected = sum(len(table.shards(sources.build)) for table in graph.WINDOW_GRAPH)
-    is_stored = len(partitions.of_owners(pg, [build.id], graph.WINDOW_GRAPH)) == expected
+    """Without service numbers."""
+    settings, sources = ensure_graph(settings, pg, build)
     with postgres_store(settings) as store, workspace(settings, store) as work:
-        for shard in () if is_stored else range(shards):
-            store_graph(work, sources, Shard(shard, shards), settings)
-            store.commit()
         stored = read_graph(work, sources, settings, only)
         people, _ = without_services(stored.window, settings.households)
         yield work, sources, replace(stored, window=people)

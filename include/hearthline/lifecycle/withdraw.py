@@ -1,10 +1,12 @@
 """Take a wrong month out of analysts' sight."""
 
+from contextlib import suppress
 from datetime import date
 
 from hearthline.errors import Refusal
 from hearthline.lifecycle import order
 from hearthline.lifecycle.retention import newest_expired
+from hearthline.lifecycle.stored_graph import ensure_graph
 from hearthline.settings import Settings
 from hearthline.warehouse import builds
 from hearthline.warehouse.connection import connect, month_order_lock
@@ -21,6 +23,10 @@ def withdraw(settings: Settings, month: date, force: bool = False) -> str:
             )
         order.withdraw(pg, build)
         later = builds.where(pg, builds.IS_PUBLISHED, builds.c.month > month)
+    if not later:
+        with connect(settings) as pg, suppress(Refusal):  # retention may have dropped its events
+            for newest in builds.published_before(pg, month)[-1:]:
+                ensure_graph(settings, pg, newest)
     if gone:
         stale = (
             f" {later[0].month:%Y-%m} and later months stay served, marked stale." if later else ""
