@@ -155,9 +155,7 @@ ALTER TABLE hearthline.edges RENAME delivery_id TO build_id;
 CREATE TABLE hearthline.places (
     build_id bigint NOT NULL, month date NOT NULL, shard smallint NOT NULL,
     key bigint NOT NULL,
-    nights_0 bigint NOT NULL, nights_1 bigint NOT NULL,
-    days_0 bigint NOT NULL, days_1 bigint NOT NULL,
-    shoulder_hours_0 bigint NOT NULL, shoulder_hours_1 bigint NOT NULL,
+    nights bytea NOT NULL, days bytea NOT NULL, shoulder_hours bytea NOT NULL,
     antenna text NOT NULL
 ) PARTITION BY RANGE (month, build_id, shard);
 

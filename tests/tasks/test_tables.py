@@ -9,11 +9,12 @@ import pytest
 
 from hearthline.errors import Refusal
 from hearthline.feeds.keys import line_keys
+from hearthline.lifecycle.withdraw import withdraw
 from hearthline.tasks.build_graph import build_graph
 from hearthline.tasks.infer_income import infer_income
 from hearthline.tasks.load import load
 from hearthline.tasks.reduce import reduce
-from tests.deliveries import JAN, MAR, Run, changed, rows, run, tables
+from tests.deliveries import FEB, JAN, MAR, Run, changed, rows, run, tables
 
 WITHOUT_IDENTITY = """
     SELECT relname FROM pg_class AS c
@@ -76,6 +77,11 @@ def test_the_edges_are_the_windows_calls_added_up(published):
         GROUP BY 1, 2 ORDER BY 1, 2""",
         MAR,
     )
+
+
+def test_withdrawing_the_newest_month_brings_back_the_graph_of_the_one_before(published):
+    withdraw(published, MAR)
+    assert rows(published, "SELECT DISTINCT month FROM graph.edges") == [(FEB,)]
 
 
 def test_every_table_has_a_key_or_a_replica_identity(published):

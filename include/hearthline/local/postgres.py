@@ -40,12 +40,15 @@ OPTIONS = {
     "wal_level": "minimal",
     "max_wal_senders": 0,
     "max_wal_size": "4GB",
+    "backend_flush_after": "2MB",  # so that little is left to write at that sync
     # Failed statements and the details of errors can quote rows.
     "log_min_error_statement": "panic",
     "log_min_messages": "log",
     "log_error_verbosity": "terse",
     "log_checkpoints": "off",
 }
+# By default glibc hands freed memory back at once, and a fifth of a bulk read goes on regaining it.
+MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 
 
 @contextmanager
@@ -151,7 +154,8 @@ class _Server:
                 stdout=log,
                 stderr=log,
                 cwd=self.folder,
-                env={"PATH": os.environ.get("PATH", os.defpath), "PGDATA": str(data), "TZ": "UTC"},
+                env={"PATH": os.environ.get("PATH", os.defpath), "PGDATA": str(data), "TZ": "UTC"}
+                | MALLOC,
                 pass_fds=[lock],
                 start_new_session=True,
             )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hearthline.graph.groups import pair_keys
 from hearthline.graph.lookups import Words, codes, distinct, positions, words
+from hearthline.graph.threads import thread_count
 from hearthline.graph.window import (
     NO_DATE,
     Antennas,
@@ -28,7 +29,7 @@ from hearthline.settings import Settings
 from hearthline.summaries.roster import read_lines
 from hearthline.summaries.sources import Sources, fetch_antennas, fetch_new_holders
 from hearthline.summaries.workspace import Workspace
-from hearthline.warehouse.store import empty_rows
+from hearthline.warehouse.arrow_types import as_words, empty_rows
 from hearthline.warehouse.tables import graph, records
 from hearthline.warehouse.tables.columns import Holds
 from hearthline.warehouse.tables.partitioned import Partitioned
@@ -121,11 +122,16 @@ def _number_pairs(edges: pa.Table, subscribers: Words) -> tuple[Words, Pairs]:
     order, turned = np.argsort(keys), one > other
     keys = keys[order]
     columns = {"a": (keys >> 32).astype(np.int32), "b": keys.astype(np.int32)}
-    for name in edges.column_names[2:]:
+
+    def in_order(name: str) -> Int32s:
         values = edges[name].to_numpy()
         if opposite := {"ab": "ba", "ba": "ab"}.get(name[-2:]):
             values = np.where(turned, edges[name[:-2] + opposite].to_numpy(), values)
-        columns[name] = values[order]
+        return values.take(order)
+
+    with ThreadPoolExecutor(min(thread_count(), 4)) as pool:
+        names = edges.column_names[2:]
+        columns |= dict(zip(names, pool.map(in_order, names), strict=True))
     return np.concatenate([subscribers, others]), Pairs(**columns)
 
 
@@ -140,14 +146,10 @@ def _number_places(rows: pa.Table, lines: Words) -> tuple[list[str], Places]:
     used = np.bincount(antenna, minlength=len(rank)) > 0
     start = np.cumsum(np.bincount(line + 1, minlength=len(lines) + 1))
 
-    def masks(name: str) -> NDArray[np.uint64]:
-        both = np.column_stack([words(rows[f"{name}_{word}"]) for word in (0, 1)])
-        return both.take(order, axis=0)
-
     places = Places(
         start - start[0],
         (np.cumsum(used, dtype=np.int32) - 1)[antenna],
-        *map(masks, records.DAY_MASKS),
+        *(as_words(rows[name], 2).take(order, axis=0) for name in records.DAY_MASKS),
     )
     return spelled.dictionary.sort().filter(pa.array(used)).to_pylist(), places
 

@@ -11,8 +11,7 @@ from hearthline.warehouse.tables.partitioned import Owner, Partitioned
 
 def read_keyed(store: Store, table: Partitioned, build: Owner, *columns: str) -> pa.Table:
     """A table's `line` with some other columns, or with all of them, and that line's `key`."""
-    only = list(dict.fromkeys(["line", *columns])) if columns else []
-    rows = store.read(table.scan(build, only=only))
+    rows = store.read(table.scan(build, only=["line", *columns] if columns else []))
     return rows.append_column("key", [line_keys(rows["line"])])
 
 

@@ -59,28 +59,38 @@ def _fetch_near_records(
     calls = sa.select(*(cdr.c[column.name] for column in strays.c))
     wanted = []
 
-    first, last = work.db.sql(
-        "SELECT min(started_at)::DATE, max(started_at)::DATE FROM strays "
-        "WHERE started_at >= $start AND started_at < $end",
+    days = work.db.sql(
+        "SELECT DISTINCT started_at::DATE FROM strays "
+        "WHERE started_at >= $start AND started_at < $end ORDER BY 1",
         params={"start": start - DAY, "end": end + DAY},
-    ).fetchall()[0]
-    if first:
+    ).fetchall()
+    if spans := _spans_around([day for (day,) in days]):
+        near_a_stray = sa.or_(*(_between(cdr, *span) for span in spans))
         of_a_stray = sa.tuple_(*_pair(cdr)).in_(sa.select(*_pair(strays)))
-        wanted.append(calls.where(_between(cdr, first - DAY, last + 2 * DAY), of_a_stray))
+        wanted.append(calls.where(near_a_stray, of_a_stray))
 
     handovers = work.db.sql(
         "SELECT key, held_since FROM new_holders WHERE held_since > $start AND held_since < $end",
         params={"start": start, "end": end},
     ).fetchall()
     if handovers:
-        keys, days = zip(*handovers, strict=True)
+        keys, since = zip(*handovers, strict=True)
         of_a_handover = cdr.c.caller_key.in_(keys) | cdr.c.callee_key.in_(keys)
-        wanted.append(calls.where(_between(cdr, start, max(days) + DAY), of_a_handover))
+        wanted.append(calls.where(_between(cdr, start, max(since) + DAY), of_a_handover))
 
     for rows in wanted:
         work.fetch("more_records", rows)
         work.db.execute("INSERT INTO near_records FROM more_records")
     return bool(wanted)
+
+
+def _spans_around(days: list[date]) -> list[tuple[date, date]]:
+    """Sorted days, each with its eve and its morrow, as few ranges that exclude their ends."""
+    spans: list[tuple[date, date]] = []
+    for day in days:
+        start = spans.pop()[0] if spans and spans[-1][1] >= day - DAY else day - DAY
+        spans.append((start, day + 2 * DAY))
+    return spans
 
 
 def _pair(calls: sa.Subquery) -> list[sa.ColumnElement[int]]:

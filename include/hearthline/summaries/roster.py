@@ -82,12 +82,6 @@ def read_lines(store: Store, build: Owner, *columns: str) -> pa.Table:
     return lines.take(np.argsort(lines["position"].to_numpy(), stable=True))
 
 
-def subscriber_keys(store: Store, build: Owner) -> Keys:
-    """The keys of the lines to publish, in node order."""
-    lines = read_lines(store, build, "key")
-    return lines["key"].to_numpy()[lines["months_gone"].to_numpy() == 0]
-
-
 def read_subscribers(
     store: Store, sources: Sources, passed_through: Sequence[str] = ()
 ) -> pa.Table:

@@ -1,5 +1,6 @@
 """The window's graph: its months' summaries added up, one shard at a time."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
@@ -16,6 +17,7 @@ from hearthline.summaries.recount import pair_corrections
 from hearthline.summaries.sources import Sources, fetch_new_holders
 from hearthline.summaries.staging import Keys
 from hearthline.summaries.workspace import Workspace
+from hearthline.warehouse.arrow_types import as_bytes
 from hearthline.warehouse.store import Store
 from hearthline.warehouse.tables import graph, records
 from hearthline.warehouse.tables.partitioned import Partitioned, Shard
@@ -124,16 +126,17 @@ def _unite_places(monthly: dict[str, pa.ChunkedArray], holders: Holders, first: 
     first_bit = holders.since(keys) - _days(first - timedelta(days=1))
     cut = np.flatnonzero(first_bit > 0)
     held = np.packbits(np.arange(128) >= first_bit[cut, None], axis=1, bitorder="little")
-    columns, seen = {"key": keys}, np.zeros(len(keys), bool)
+    columns: dict[str, NDArray | pa.Array] = {"key": keys}
+    seen = np.zeros(len(keys), bool)
     for name in DAY_MASKS:
         masks = united_masks(group, words(monthly.pop(name)), shifts, len(keys))
         masks[cut] &= held.view(np.uint64)
-        columns |= {f"{name}_0": masks[:, 0], f"{name}_1": masks[:, 1]}
+        columns[name] = as_bytes(masks)
         seen |= (masks[:, 0] | masks[:, 1]) != 0
     return _rows_where(columns | {"antenna": antennas.take(leader)}, seen)
 
 
-def _rows_where(columns: dict[str, NDArray], kept: NDArray[np.bool_]) -> pa.Table:
+def _rows_where(columns: Mapping[str, NDArray | pa.Array], kept: NDArray[np.bool_]) -> pa.Table:
     rows = pa.table(columns)
     return rows if kept.all() else rows.filter(kept)
 

@@ -1,5 +1,7 @@
 """Give each household its head and its ID, and fill the households' tables."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
@@ -25,9 +27,13 @@ from hearthline.warehouse.tables.partitioned import Owner
 def carry_ids(settings: Settings, build: int) -> None:
     with computing(settings, build, "carry_ids") as task:
         store, sources = task.store, task.sources
-        subscribers = roster.read_subscribers(store, sources, settings.pass_through)
-        keys = subscribers["key"].to_numpy()
-        groups = roster.in_order_of(keys, store.read(graph.groups.scan(sources.build)))
+        barred = roster.left_out(store, sources.build, machines=False)
+        with ThreadPoolExecutor(1) as beside:  # Postgres reads while the other thread computes
+            last_month = beside.submit(_members_before, store, sources, barred)
+            subscribers = roster.read_subscribers(store, sources, settings.pass_through)
+            keys = subscribers["key"].to_numpy()
+            tied = beside.submit(_ties, store, sources.build, keys)
+            groups = roster.in_order_of(keys, store.read(graph.groups.scan(sources.build)))
         founders = _founders_before(store, sources)
         founded = at(founders["founded"].to_numpy(), positions(keys, founders["key"]), 0)
         current = pa.table(
@@ -36,27 +42,26 @@ def carry_ids(settings: Settings, build: int) -> None:
             | {name: groups[name] for name in ("household", "home_antenna", "moved")}
             | {"recycled": positions(keys, _recycled(store, sources.build)) >= 0}
         )
-        barred = roster.left_out(store, sources.build, machines=False)
-        before = _members_before(store, sources, barred)
+        before = last_month.result()
         people = read_people(store, sources.build, words(keys))
         handovers = None if before is None else people.handovers(words(before["key"]))
         overlap = settings.households.min_jaccard
         carried = identity.carry_ids(current, before, sources.month, overlap, handovers)
         members = carried.members
         passed_through.add_to_members(task.pg, settings.pass_through)
+        # Each table is on its way while the next is made.
+        owner, passed = sources.build, settings.pass_through
+        store.replace(
+            results.household_members,
+            owner,
+            member_rows(members, subscribers, groups, people, passed),
+        )
         households = household_rows(members, subscribers, groups, people)
-        for table, rows in (
-            (
-                results.household_members,
-                member_rows(members, subscribers, groups, people, settings.pass_through),
-            ),
-            (results.households, households),
-            (results.household_ties, tie_rows(members, _ties(store, sources.build, keys))),
-            (results.household_events, carried.events),
-            (results.id_changes, _id_changes(task, members, barred)),
-            (graph.founders, _founders_after(founders, keys, members["founded"])),
-        ):
-            store.replace(table, sources.build, rows)
+        store.replace(results.households, owner, households)
+        store.replace(results.household_ties, owner, tie_rows(members, tied.result()))
+        store.replace(results.household_events, owner, carried.events)
+        store.replace(results.id_changes, owner, _id_changes(task, members, barred))
+        store.replace(graph.founders, owner, _founders_after(founders, keys, members["founded"]))
         _save_figures(task, carried, households, pc.sum(current["recycled"]).as_py() or 0)
         log.info("%s lines live in %s households.", f"{len(members):,}", f"{len(households):,}")
 

@@ -1,5 +1,6 @@
 """Group the month's lines into persons, and the persons into households."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,12 @@ def detect_households(settings: Settings, build: int) -> None:
         fetch_new_holders(work, sources)
         hints, before = _stated_hints(work, sources, keys), _groups_before(task)
         known = _known(task, keys, words(before["key"]), hints.apart)
-        people = find_people(window, known, settings.infers_people(), sites)
+        with ThreadPoolExecutor(1) as beside:  # linking leaves a core free
+            places = beside.submit(lambda: line_places(at_sites(window, sites)).to_table())
+            people = find_people(window, known, settings.infers_people(), sites)
+        store.replace(
+            graph.line_places, sources.build, places.result().append_column("key", [keys])
+        )
         store_people(store, sources.build, people)
         hints = _with_last_month(hints, before, people, window)
         found, elsewhere = detect_by_person(window, hints, people, settings.households, sites)
@@ -56,8 +62,6 @@ def detect_households(settings: Settings, build: int) -> None:
         store.replace(graph.groups, sources.build, pa.table(groups))
         store.replace(graph.ties, sources.build, _keyed(found.ties, keys))
         store.replace(graph.links, sources.build, _keyed(found.links, keys))
-        places = line_places(at_sites(window, sites)).to_table()
-        store.replace(graph.line_places, sources.build, places.append_column("key", [keys]))
         listed = work.db.table("antennas").to_arrow_table()
         store_sites(store, sources.build, listed, window.antennas.name, sites)
         log.info("%s lines belong to %s people.", f"{people.lines:,}", f"{people.count:,}")

@@ -1,5 +1,7 @@
 """Estimate each line's and household's income, and fill their tables."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from hearthline.graph.lookups import codes
@@ -21,15 +23,18 @@ ROOMY_GB = 4  # from this memory setting on, the model fits two folds at a time
 def infer_income(settings: Settings, build: int) -> None:
     with computing(settings, build, "infer_income") as task:
         store, sources = task.store, task.sources
-        stored = read_graph(task.work, sources, settings, with_places=False)
+        with ThreadPoolExecutor(1) as beside:  # Postgres reads while this thread computes
+            housed = beside.submit(
+                read_keyed, store, results.household_members, sources.build, "household_id"
+            )
+            placed = beside.submit(store.read, graph.line_places.scan(sources.build))
+            incomes = read_incomes(task.work, sources, settings)
+            stored = read_graph(task.work, sources, settings, with_places=False)
         window, _ = without_services(stored.window, settings.households)
-        clients = as_clients(read_incomes(task.work, sources, settings), stored.node_keys)
-        keys = window.lines.key
-        del stored
-        members = read_keyed(store, results.household_members, sources.build, "household_id")
-        members = in_order_of(keys, members)
+        clients, keys = as_clients(incomes, stored.node_keys), window.lines.key
+        members, places = (in_order_of(keys, rows.result()) for rows in (housed, placed))
+        del stored, housed, placed
         household = codes(members["household_id"])
-        places = in_order_of(keys, store.read(graph.line_places.scan(sources.build)))
         frugal = settings.memory_gb < ROOMY_GB
         people = read_people(store, sources.build, keys, window.former.lines.key)
         found = estimate_by_person(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
@@ -17,6 +18,7 @@ _TYPES = {
     sa.Boolean: pa.bool_(),
     sa.Text: pa.string(),
     sa.String: pa.string(),
+    sa.LargeBinary: pa.large_binary(),
     sa.Date: pa.date32(),
     sa.DateTime: pa.timestamp("us"),
 }
@@ -25,6 +27,24 @@ _TYPES = {
 def arrow_types(columns: Iterable[sa.ColumnElement]) -> dict[str, pa.DataType]:
     """By name. An expression whose type SQLAlchemy does not know is left out."""
     return {c.name: _TYPES[type(c.type)] for c in columns if type(c.type) in _TYPES}
+
+
+def as_bytes(values: np.ndarray) -> pa.Array:
+    """Each row of a matrix as one binary value, without copying."""
+    ends = np.arange(len(values) + 1) * values.shape[1] * values.itemsize
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(values.reshape(-1))]
+    return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
+
+
+def as_words(column: pa.ChunkedArray, words: int) -> np.ndarray:
+    """The reverse of `as_bytes`, for values of so many 64-bit words."""
+    fixed = column.cast(pa.binary(8 * words))
+    parts = [
+        np.frombuffer(part.buffers()[1], np.uint64, words * len(part), 8 * words * part.offset)
+        for part in fixed.chunks
+        if len(part)
+    ]
+    return np.concatenate([np.empty(0, np.uint64), *parts]).reshape(-1, words)
 
 
 def empty_rows(table: Partitioned) -> pa.Table:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import REGCLASS
 
-from hearthline.warehouse.arrow_types import arrow_types
+from hearthline.warehouse.arrow_types import arrow_types, as_bytes
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.copying import copy_out
 from hearthline.warehouse.partitions import as_sql, quoted
@@ -99,6 +99,9 @@ def _encoded(column: sa.ColumnElement, field: pa.Field) -> Iterator[sa.ColumnEle
     if field.type == pa.string():  # Postgres's text never holds a zero byte
         yield _joined(sa.func.coalesce(sa.func.textsend(column), _constant(_NULL_TEXT)), b"\0")
         return
+    if field.type == pa.large_binary():  # ours are of one length, and never NULL
+        yield _joined(column)
+        return
     if field.type == pa.bool_():
         yield flags(column)
     else:
@@ -112,6 +115,10 @@ def _decoded(field: pa.Field, fields: Iterator[memoryview], rows: int) -> pa.Arr
     if field.type == pa.string():
         texts = pc.split_pattern(pa.array([bytes(content)]), b"\0").flatten()[:rows]
         return pc.if_else(pc.equal(texts, _NULL_TEXT), None, texts).cast(pa.string())
+    if field.type == pa.large_binary():
+        return as_bytes(
+            np.frombuffer(content, np.uint8).reshape(rows, len(content) // max(rows, 1))
+        )
     absent = np.frombuffer(next(fields), bool) if field.nullable else None
     if field.type == pa.bool_():
         return pa.array(np.frombuffer(content, bool), mask=absent)

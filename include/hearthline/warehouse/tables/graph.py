@@ -1,6 +1,17 @@
 """A build's working tables: who is in its month, the window's graph, and what is found in it."""
 
-from sqlalchemy import REAL, BigInteger, Boolean, Column, Date, Double, Integer, SmallInteger, Text
+from sqlalchemy import (
+    REAL,
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    Double,
+    Integer,
+    LargeBinary,
+    SmallInteger,
+    Text,
+)
 
 from hearthline.warehouse.tables.columns import counts, line_key
 from hearthline.warehouse.tables.partitioned import Partitioned
@@ -43,13 +54,13 @@ edges = Partitioned(
     *counts(*PAIR_COUNTS, "recent"),
     shard_by=("key_a", "key_b"),
 )
-# The window's union of `monthly_places`. Bit 0 of `nights_0` is the eve of the window's first
-# day, and `nights_1` goes on from bit 64.
+# The window's union of `monthly_places`. Each mask has 128 bits, and `get_bit(nights, d)` is
+# day d of the window, whose eve is day 0.
 places = Partitioned(
     "places",
     "build_id",
     line_key(),
-    *(Column(f"{name}_{word}", BigInteger) for name in DAY_MASKS for word in (0, 1)),
+    *(Column(name, LargeBinary) for name in DAY_MASKS),
     Column("antenna", Text),
     shard_by=("key",),
 )
