@@ -88,23 +88,34 @@ BEGIN
     CALL hearthline.define_raw_subscribers();
 END $$;
 
-CREATE PROCEDURE hearthline.add_member_column(passed text) LANGUAGE plpgsql AS $$
+-- The view keeps its columns in their order, and gains the one that is named, if any.
+CREATE PROCEDURE hearthline.define_member_views(added text = NULL) LANGUAGE plpgsql AS $$
 BEGIN
-    LOCK analytics.current_household_members;  -- and all that it reads, in a reader's order
     EXECUTE format(
-        'ALTER TABLE hearthline.household_members ADD %1$I text;
-        CREATE OR REPLACE VIEW analytics.household_members AS SELECT %2$s, %1$I
+        'CREATE OR REPLACE VIEW analytics.household_members AS SELECT %s%s
             FROM hearthline.household_members AS m JOIN hearthline.published USING (month, build_id)
+            LEFT JOIN hearthline.hidden_lines AS payer ON payer.line = m.account
             WHERE NOT EXISTS (SELECT FROM hearthline.hidden_lines WHERE line = m.line);
         CREATE OR REPLACE VIEW analytics.current_household_members AS
             SELECT * FROM analytics.household_members
-            WHERE month = (SELECT max(month) FROM hearthline.published);
-        COMMENT ON COLUMN analytics.household_members.%1$I IS %3$L;
-        COMMENT ON COLUMN analytics.current_household_members.%1$I IS %3$L',
-        passed,
+            WHERE month = (SELECT max(month) FROM hearthline.published)',
         (
-            SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
-            WHERE attrelid = 'analytics.household_members'::regclass
+            SELECT string_agg(
+                CASE WHEN attname = 'account' THEN 'CASE WHEN payer.line IS NULL THEN account END AS account'
+                ELSE format('m.%I', attname) END,
+                ', ' ORDER BY attnum)
+            FROM pg_attribute WHERE attrelid = 'analytics.household_members'::regclass
         ),
-        'Passed through from the subscribers feed.');
+        ', m.' || quote_ident(added));
+END $$;
+
+CREATE PROCEDURE hearthline.add_member_column(passed text) LANGUAGE plpgsql AS $$
+BEGIN
+    LOCK analytics.current_household_members;  -- and all that it reads, in a reader's order
+    EXECUTE format('ALTER TABLE hearthline.household_members ADD %I text', passed);
+    CALL hearthline.define_member_views(passed);
+    EXECUTE format(
+        'COMMENT ON COLUMN analytics.household_members.%1$I IS %2$L;
+        COMMENT ON COLUMN analytics.current_household_members.%1$I IS %2$L',
+        passed, 'Passed through from the subscribers feed.');
 END $$;

@@ -1,16 +1,6 @@
 -- The analysts' views hide lines that have opted out: see `hearthline.privacy.hiding`.
 
-DO $$
-BEGIN
-    EXECUTE format(
-        'CREATE OR REPLACE VIEW analytics.household_members AS SELECT %s
-        FROM hearthline.household_members AS m JOIN hearthline.published USING (month, build_id)
-        WHERE NOT EXISTS (SELECT FROM hearthline.hidden_lines WHERE line = m.line)',
-        (
-            SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
-            WHERE attrelid = 'analytics.household_members'::regclass
-        ));
-END $$;
+CALL hearthline.define_member_views();
 
 CREATE OR REPLACE VIEW analytics.line_income AS
 SELECT month, line, category, band, p_high, p_lower, source, likely_high

@@ -229,7 +229,8 @@ def test_a_former_spelling_still_bars_its_line(
     reader = Reader(folder, extract, date(2026, 3, 1), settings, barred=[key(hashed(former))])
     (batch,) = reader
     assert batch["key"].to_pylist() == [key(hashed(each)) for each in (former, former, NUMBER)]
-    assert reader.respelled == {key(hashed(former)): key(hashed(number))}
+    for spelling in formerly_stored(number, settings):
+        assert reader.respelled[key(spelling)] == key(hashed(number))
 
 
 @pytest.mark.parametrize("line", ["columns.line = 'id'", "sql.line = 'trim(id)'"])

@@ -17,6 +17,8 @@ from hearthline.lifecycle.retention import apply_retention
 from hearthline.lifecycle.task import loading
 from hearthline.lifecycle.withdraw import withdraw
 from hearthline.privacy.erase import erase
+from hearthline.privacy.lookup import identify_everywhere
+from hearthline.privacy.opt_outs import read_opt_outs
 from hearthline.summaries.evidence import read_graph
 from hearthline.tasks.publish import publish
 from hearthline.warehouse import left_out
@@ -79,9 +81,7 @@ def test_an_opt_out_covers_the_window_and_holds_until_lifted(published, fresh, e
     ) == [(1,)]
 
 
-def test_an_opt_out_hides_its_line_in_every_view_and_month_and_restates_nothing(
-    published, clean_tables
-):
+def test_an_opt_out_hides_its_line_in_every_view_and_month_and_restates_nothing(published):
     head, shared_home = a_head(published)
     ((single, own_home),) = rows(
         published,
@@ -93,6 +93,11 @@ def test_an_opt_out_hides_its_line_in_every_view_and_month_and_restates_nothing(
         published.inbox / "2026-04/opt_out.csv",
     )
     listed.write_text(f"line\n{head.upper()}\n{single}\n")
+    named = (
+        "UPDATE hearthline.household_members SET account = %s WHERE household_id = %s RETURNING 1"
+    )
+    rows(published, named, head, shared_home)
+    clean_tables = tables(published)
     Run(published, APR)  # which has only opened the month
     views = "SELECT schemaname, viewname FROM pg_views WHERE schemaname ~ '^(analytics|raw|graph)'"
     shown = str(
@@ -241,8 +246,30 @@ def test_phone_numbers_are_refused_or_hashed_and_never_stored_or_logged(fresh, c
         run(rekeyed, FEB)
     with pytest.raises(Refusal, match="another key"):
         erase(rekeyed, number)
+    named = "UPDATE hearthline.files SET name = %s WHERE feed = 'bank' RETURNING name"
+    rows(fresh, named, f"bank_{number[1:]}.csv")  # as the first release stored it
     erase(hashing, number)
+    assert number[1:] not in everything_stored(fresh)
     assert hashed not in everything_stored(fresh)
+
+
+def test_a_number_is_also_known_as_the_first_release_spelled_it(settings):
+    german = changed(settings, identifiers="phone", hash_key=KEY, phone_region="DE")
+    lines = [
+        hmac.new(KEY.encode(), number, hashlib.sha256).hexdigest()
+        for number in (b"+4915112345678", b"+494915112345678")
+    ]
+    keys = set(line_keys(pa.array(lines)).view(np.int64).tolist())
+    (german.inbox / "2026-01").mkdir(parents=True)
+    (german.inbox / "2026-01" / "opt_out.csv").write_text("line\n0151 12345678\n")
+    assert read_opt_outs(german, JAN, []) == dict.fromkeys(keys, False)
+    address = "sip:+4915112345678@ims.example"
+    with connect(german) as pg:
+        assert set(identify_everywhere(pg, german, "+49 151 12345678")) == keys
+        for each in (german, settings):
+            assert [address] in identify_everywhere(pg, each, address).values()
+        with pytest.raises(Refusal, match="several numbers"):
+            identify_everywhere(pg, german, "+4915112345678; +4915112345679")
 
 
 def test_running_an_earlier_month_again_does_not_undo_a_lifted_opt_out(settings):

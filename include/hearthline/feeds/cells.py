@@ -11,6 +11,7 @@ from hearthline.errors import Refusal
 from hearthline.feeds import numbers, times
 from hearthline.feeds.blocks import Block, Shape, wrong_width
 from hearthline.feeds.extract import Extract
+from hearthline.feeds.pseudonyms import Hasher, hasher
 from hearthline.feeds.selecting import select
 from hearthline.feeds.texts import (
     floats,
@@ -47,6 +48,11 @@ class Plan:
     barred: frozenset[int]
     # What the first block showed of each field's spelling. Later blocks follow it.
     habits: dict[str, object] = field(default_factory=dict)
+
+    def hasher(self) -> Hasher:
+        """An opt-out reaches months that hold the number under a former spelling too."""
+        is_opt_out = self.extract.feed == "opt_out"
+        return hasher(self.settings, self.layout.phone_region, self.barred, is_opt_out)
 
 
 class Cells:

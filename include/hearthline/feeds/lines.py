@@ -10,7 +10,7 @@ from hearthline.errors import Refusal
 from hearthline.feeds.cells import Cells
 from hearthline.feeds.keys import line_keys
 from hearthline.feeds.phone_numbers import PHONE_LIKE, SURELY_A_PHONE, e164
-from hearthline.feeds.pseudonyms import NAME, NATIONAL, NUMBER, Hasher, hasher
+from hearthline.feeds.pseudonyms import NAME, NATIONAL, NUMBER, Hasher
 from hearthline.feeds.schemas import LINE_FIELDS
 from hearthline.feeds.selecting import parse_sql
 from hearthline.feeds.texts import (
@@ -136,7 +136,7 @@ def _keys(cells: Cells, name: str, texts: pa.Array) -> tuple[np.ndarray, np.ndar
 
 
 def _hasher(cells: Cells) -> Hasher:
-    return hasher(cells.plan.settings, cells.plan.layout.phone_region, cells.plan.barred)
+    return cells.plan.hasher()
 
 
 def _without_nul(texts: pa.Array) -> pa.Array:

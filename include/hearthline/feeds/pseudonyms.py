@@ -25,11 +25,15 @@ _DIGEST = re.compile(r"[0-9a-fA-F]{64}")
 class Hasher:
     """Turns numbers into pseudonyms, and remembers the keys of those that it has seen.
 
-    A number that is `barred` under a former spelling keeps that spelling's pseudonym.
+    A number that is `barred` under a former spelling keeps that spelling's pseudonym. With
+    `all_formers`, `respelled` also lists the former spellings that are not barred.
     """
 
-    def __init__(self, key: str, region: str | None, barred: frozenset[int]) -> None:
+    def __init__(
+        self, key: str, region: str | None, barred: frozenset[int], all_formers: bool
+    ) -> None:
         self._hmac, self.region = hmac.new(key.encode(), digestmod="sha256"), region
+        self._all_formers = all_formers
         self._barred = np.fromiter(barred, np.uint64, len(barred))
         self.respelled: dict[int, int] = {}  # the present key of each such barred key
         self._lock = threading.Lock()
@@ -50,22 +54,24 @@ class Hasher:
 
     def former_lines(self, text: str) -> list[str]:
         """What the first release may have stored for this number, other than its pseudonym."""
-        # It took a SIP address, or a number with a filler, for a hash.
-        unhashed = [text] if not text[-1].isdigit() or "@" in text else []
-        return [*map(self._digest, sorted(former_spellings(text, self.region))), *unhashed]
+        spellings = sorted(former_spellings(text, self.region))
+        return [*map(self._digest, spellings), *_left_unhashed(text)]
 
     def pseudonyms(self, texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
         written = texts.to_pylist()
         found = [self.pseudonym(text) if text else (None, NAME) for text in written]
         stored, kinds = [text for text, _ in found], np.array([kind for _, kind in found], np.int8)
-        numbers = np.flatnonzero(kinds == NUMBER).tolist() if len(self._barred) else []
+        looking = self._all_formers or len(self._barred)
+        numbers = np.flatnonzero(kinds == NUMBER).tolist() if looking else []
         if formers := [(row, line) for row in numbers for line in self.former_lines(written[row])]:
             keys = line_keys(pa.array([line for _, line in formers]))
             present = line_keys(pa.array(stored, pa.string()))
-            for at in np.flatnonzero(np.isin(keys, self._barred)):
+            barred = np.isin(keys, self._barred)
+            for at in np.flatnonzero(barred | self._all_formers):
                 row, line = formers[at]
                 if keys[at] != present[row]:
-                    stored[row], self.respelled[int(keys[at])] = line, int(present[row])
+                    self.respelled[int(keys[at])] = int(present[row])
+                    stored[row] = line if barred[at] else stored[row]
         return pa.array(stored, pa.string()), kinds
 
     def _digest(self, text: str) -> str:
@@ -91,11 +97,19 @@ class Hasher:
             return self._seen[1][at][back], self._seen[2][at][back]
 
 
+def _left_unhashed(text: str) -> list[str]:
+    """The first release took a SIP address, or a number with a filler, for a hash."""
+    return [text] if not text[-1].isdigit() or "@" in text else []
+
+
 def hasher(
-    settings: ReadingSettings, region: str | None, barred: frozenset[int] = frozenset()
+    settings: ReadingSettings,
+    region: str | None,
+    barred: frozenset[int] = frozenset(),
+    all_formers: bool = False,
 ) -> Hasher:
     assert settings.hash_key
-    return _shared_hasher(settings.hash_key.get_secret_value(), region, barred)
+    return _shared_hasher(settings.hash_key.get_secret_value(), region, barred, all_formers)
 
 
 _shared_hasher = lru_cache(maxsize=2)(Hasher)
@@ -117,9 +131,10 @@ def as_stored(text: str, settings: ReadingSettings) -> str:
 
 def formerly_stored(text: str, settings: ReadingSettings) -> list[str]:
     """The other lines under which months from the first release may hold a typed number."""
-    if not (settings.hashes_numbers and text.strip()):
-        return []
-    lines = _hasher_for_typing(settings).former_lines(text.strip())
+    text = text.strip()
+    if not (settings.hashes_numbers and text):
+        return _left_unhashed(text) if re.fullmatch(PHONE_LIKE, text) else []
+    lines = _hasher_for_typing(settings).former_lines(text)
     return [line for line in lines if line.lower() != as_stored(text, settings).lower()]
 
 

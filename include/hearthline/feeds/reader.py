@@ -19,7 +19,6 @@ from hearthline.feeds.claims import UNFINISHED
 from hearthline.feeds.extract import Extract
 from hearthline.feeds.headers import Misfit, fit
 from hearthline.feeds.layouts import fields_of, layout_in_force
-from hearthline.feeds.pseudonyms import hasher
 from hearthline.feeds.rows import COLUMNS
 from hearthline.feeds.schemas import TIME_FIELDS, schema_of
 from hearthline.feeds.times import in_either_order
@@ -85,7 +84,7 @@ class Reader:
         plan = self._plan
         if plan.layout.identifiers != "phone":
             return {}
-        return dict(hasher(plan.settings, plan.layout.phone_region, plan.barred).respelled)
+        return dict(plan.hasher().respelled)
 
     def __iter__(self) -> Iterator[pa.Table]:
         name, promised, file_rows = self._extract.name, self._extract.manifest_rows, 0

@@ -6,14 +6,13 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from hearthline.errors import Refusal
-from hearthline.feeds.pseudonyms import formerly_stored
 from hearthline.households.identity import ids_founded_by
 from hearthline.lifecycle.task import STORED_DATA
 from hearthline.lifecycle.tidy import tidy
 from hearthline.privacy import hiding
-from hearthline.privacy.file_names import erase_file_names
+from hearthline.privacy.file_names import erase_file_names, erase_number_from_file_names
 from hearthline.privacy.households import homes_of, mend_households
-from hearthline.privacy.lookup import identify
+from hearthline.privacy.lookup import identify_everywhere
 from hearthline.privacy.persons import lines_of, persons_of, rename_persons
 from hearthline.privacy.stated_links import erase_stated_persons
 from hearthline.settings import Settings
@@ -37,8 +36,7 @@ def erase(
     mistyped, so it is refused unless `force` is set.
     """
     with connect(settings) as pg, scratch_folder(settings):  # which sweeps killed tasks' files
-        typed = (line, *formerly_stored(line, settings))
-        stored = dict(identify(pg, settings, text) for text in typed)
+        stored = identify_everywhere(pg, settings, line)
         advisory_lock(pg, STORED_DATA)
         tidy(pg)
         with transaction(pg):
@@ -53,7 +51,8 @@ def erase(
                     "written. To keep it out of later deliveries as written, force the erasure."
                 )
             rename_persons(pg, persons)
-            hiding.after_erasure(pg)
+            erase_number_from_file_names(pg, line)
+            hiding.after_erasure(pg, list(stored))
             unpublished = _restart_unpublished(pg)
         _vacuum(pg)
         partitions.discard(pg, partitions.of_owners(pg, unpublished))

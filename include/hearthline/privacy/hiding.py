@@ -2,14 +2,15 @@
 
 The views leave out what `hidden_lines` and `hidden_households` list. Opt-outs are kept as keys
 and results name lines by their text, so each new key is looked for in the stored results once.
+That includes a line that is barred because its stated person was erased.
 """
 
 import numpy as np
 import sqlalchemy as sa
 
+from hearthline.feeds.keys import line_keys
 from hearthline.graph.lookups import positions
 from hearthline.settings import Settings
-from hearthline.summaries.published import read_keyed
 from hearthline.warehouse import builds, documents, left_out, partitions
 from hearthline.warehouse.connection import Postgres, locked_transaction
 from hearthline.warehouse.store import postgres_store
@@ -24,9 +25,7 @@ def hide_opt_outs(pg: Postgres, settings: Settings) -> None:
     """Make what is hidden follow the opt-out list, in which some may have been lifted."""
     with locked_transaction(pg, "hidden lines"):
         lifted = _forget_lifted(pg)
-        new = pg.scalars(
-            left_out.OPTED_OUT.subquery().select().except_(sa.select(hidden_lines.c.key))
-        )
+        new = pg.scalars(left_out.KEYS.subquery().select().except_(sa.select(hidden_lines.c.key)))
         if keys := new.all():
             found = _lines_in_results(pg, settings, np.array(keys, np.int64))
             rows = [{"key": key, "line": line} for line, key in found.items()]
@@ -36,14 +35,14 @@ def hide_opt_outs(pg: Postgres, settings: Settings) -> None:
             _list_households(pg)
 
 
-def after_erasure(pg: Postgres) -> None:
+def after_erasure(pg: Postgres, keys: list[int]) -> None:
     """An erased line has nothing left to hide, and its households have new IDs."""
-    _forget_lifted(pg)
+    pg.execute(hidden_lines.delete().where(hidden_lines.c.key.in_(keys)))
     _list_households(pg)
 
 
 def _forget_lifted(pg: Postgres) -> int:
-    opted_out = left_out.OPTED_OUT.subquery().c.key
+    opted_out = left_out.KEYS.subquery().c.key
     stands = sa.exists().where(opted_out == hidden_lines.c.key)
     return pg.execute(hidden_lines.delete().where(~stands)).rowcount
 
@@ -55,10 +54,12 @@ def _lines_in_results(pg: Postgres, settings: Settings, keys: np.ndarray) -> dic
     found: dict[str, int] = {}
     with postgres_store(settings) as store:
         for each in partitions.of_owners(pg, owners, _NAMING_LINES):
-            rows = read_keyed(store, each.table, owners[each.owner], "line").drop_null()
-            at = positions(rows["key"], keys)
-            lines = rows["line"].filter(at >= 0).to_pylist()
-            found |= dict(zip(lines, keys[at[at >= 0]].tolist(), strict=True))
+            # Some billing systems name an account after its holder's line.
+            columns = [name for name in ("line", "account") if name in each.table.parent.c]
+            for texts in store.read(each.table.scan(owners[each.owner], only=columns)).columns:
+                at = positions(line_keys(texts), keys)
+                lines = texts.filter(at >= 0).to_pylist()
+                found |= dict(zip(lines, keys[at[at >= 0]].tolist(), strict=True))
     return found
 
 

@@ -14,7 +14,7 @@ from hearthline.summaries.staging import signed
 def read_opt_outs(settings: Settings, month: date, barred: list[int]) -> dict[int, bool]:
     """Whether each listed key's opt-out is lifted. One that is listed both ways stays out.
 
-    A number that is `barred` under a former spelling is listed under both of its keys.
+    A number that the first release spelled another way is listed under all of its keys.
     """
     folder, rows = folder_of(settings, month), []
     respelled: dict[int, int] = {}
@@ -27,4 +27,5 @@ def read_opt_outs(settings: Settings, month: date, barred: list[int]) -> dict[in
     listed = pa.concat_tables(rows).group_by("key").aggregate([("lifted", "all")])
     wishes = dict(zip(listed["key"].to_pylist(), listed["lifted_all"].to_pylist(), strict=True))
     wishes |= {now: wishes[former] for former, now in respelled.items() if former in wishes}
+    wishes |= {former: wishes[now] for former, now in respelled.items() if now in wishes}
     return dict(zip(signed(wishes).tolist(), wishes.values(), strict=True))

@@ -14,12 +14,11 @@ from hearthline.warehouse.tables.months import opt_outs
 
 _ERASED = sa.select(months.erased.c.key)
 _LISTED = sa.select(opt_outs.c.key).where(~opt_outs.c.lifted)
-OPTED_OUT = _LISTED.union(sa.select(months.opted_out_persons.c.key))
-_KEYS = sa.union(OPTED_OUT, _ERASED)
+KEYS = sa.union(_LISTED, _ERASED, sa.select(months.opted_out_persons.c.key))
 
 
 def keys(pg: Postgres) -> list[int]:
-    return list(pg.scalars(_KEYS))
+    return list(pg.scalars(KEYS))
 
 
 def listed_keys(pg: Postgres) -> list[int]:
@@ -28,7 +27,7 @@ def listed_keys(pg: Postgres) -> list[int]:
 
 
 def digest(pg: Postgres) -> str:
-    key = _KEYS.subquery().c.key
+    key = KEYS.subquery().c.key
     listed = sa.func.string_agg(key.cast(sa.Text), aggregate_order_by(sa.literal(" "), key))
     return pg.execute(sa.select(sa.func.md5(sa.func.coalesce(listed, "")))).scalar_one()
 
