@@ -36,8 +36,13 @@ def test_the_tables_agree_with_the_subscribers_and_with_each_other(published, to
         "SELECT month, household_id, head_line, size, accounts FROM households ORDER BY 1, 2",
     ) == rows(
         published,
-        """SELECT month, household_id, (array_agg(line ORDER BY activated_on, line))[1], count(*),
-        count(DISTINCT account) FROM household_members GROUP BY 1, 2 ORDER BY 1, 2""",
+        """SELECT month, household_id,
+        (array_agg(line ORDER BY person_since, activated_on, line))[1],
+        count(*), count(DISTINCT account) FROM (
+            SELECT *, min(ARRAY[activated_on::text, line])
+                OVER (PARTITION BY person_id ORDER BY month) AS person_since
+            FROM household_members
+        ) AS members GROUP BY 1, 2 ORDER BY 1, 2""",
     )
     assert rows(
         published,
@@ -271,6 +276,19 @@ def test_each_example_query_answers_its_question(_clean, example):
         assert (sum(r[2] for r in found), sum(r[3] for r in found)) == (len(homes), len(members))
     elif example.stem == "one_home":
         assert (found[-1][0], found[-1][3]) == (MAR, homes.lines.max())
+    elif example.stem == "cancellations":
+        lines = "SELECT line FROM household_members WHERE month = %s"
+        gone = set(rows(_clean, lines, FEB)) - set(rows(_clean, lines, MAR))
+        ((recycled,),) = rows(
+            _clean,
+            """SELECT count(*) FROM current_household_members AS new
+            JOIN household_members AS old USING (line)
+            WHERE old.month = %s AND new.activated_on > old.activated_on""",
+            FEB,
+        )
+        month, cancelled, renumbered = found[-1]
+        assert (month, cancelled + renumbered) == (MAR, len(gone) + recycled)
+        assert cancelled > renumbered
     else:
         expected = {
             "family_plan": homes[(homes.lines >= 3) & (homes.accounts != 1)].index,
