@@ -96,6 +96,20 @@ def test_published_tables_are_unchanged_even_after_a_migration_was_cut_off(old, 
     assert rows(old, WITHOUT_IDENTITY) == []
 
 
+def test_a_passed_column_named_person_id_keeps_its_values(old):
+    query = "SELECT month, line, {} FROM household_members ORDER BY 1, 2"
+    before = rows(old, query.format("broadband"))
+    with psycopg.connect(old.database_url.get_secret_value()) as pg:
+        pg.execute("""
+            ALTER TABLE hearthline.household_members RENAME broadband TO person_id;
+            ALTER VIEW analytics.household_members RENAME broadband TO person_id;
+            ALTER VIEW analytics.current_household_members RENAME broadband TO person_id
+        """)
+    migrate(old)
+    assert rows(old, query.format("delivered_person_id")) == before
+    assert rows(old, "SELECT DISTINCT person_id FROM household_members") == [(None,)]
+
+
 def test_records_and_edges_are_those_that_loading_the_files_gives(
     old, archive, lines, new_settings
 ):
