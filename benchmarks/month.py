@@ -115,18 +115,20 @@ def print_commands(pg: Postgres, month: str) -> None:
         print(f"{label:36}{hearthline(*arguments).seconds:8.1f} s", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def city_options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
     parser.add_argument("--city", default="national")
     parser.add_argument("--homes", type=int, default=1_000_000)
     parser.add_argument("--call-multiplier", type=float, default=1)
     parser.add_argument("--months", type=int, default=3, help="the last of which is timed")
     parser.add_argument("--files", type=int, default=1, help="more than one skips the baseline")
-    parser.add_argument("--commands", action="store_true", help="time the other commands too")
-    asked = parser.parse_args()
-    inbox, before, home = (asked.folder / name for name in ("inbox", "before", "home"))
-    month = f"{add_months(FIRST, asked.months - 1):%Y-%m}"
+    return parser
+
+
+def prepare_inbox(asked: argparse.Namespace) -> Path:
+    """Generate the city unless FOLDER has it, and point the settings at it."""
+    inbox = asked.folder / "inbox"
     os.environ.pop(f"{PREFIX}DATABASE_URL", None)
     os.environ |= {f"{PREFIX}INBOX": str(inbox), f"{PREFIX}PASS_THROUGH": '["broadband"]'}
     if not inbox.exists():
@@ -135,6 +137,12 @@ def main() -> None:
             "--months", asked.months, "--call-multiplier", asked.call_multiplier,
             "--files", asked.files,
         )  # fmt: skip
+    return inbox
+
+
+def prepare_home(asked: argparse.Namespace) -> str:
+    """Point the settings at a home in which all months but the last are published. Return that."""
+    before, home = asked.folder / "before", asked.folder / "home"
     if not before.exists():
         before.mkdir()
         if asked.months > 1:
@@ -144,6 +152,14 @@ def main() -> None:
     timed("cp", "-a", before, home)
     os.sync()
     os.environ[f"{PREFIX}HOME"] = str(home)
+    return f"{add_months(FIRST, asked.months - 1):%Y-%m}"
+
+
+def main() -> None:
+    parser = city_options(__doc__)
+    parser.add_argument("--commands", action="store_true", help="time the other commands too")
+    asked = parser.parse_args()
+    inbox, month = prepare_inbox(asked), prepare_home(asked)
     with warehouse(Settings()) as settings, connect(settings) as pg:
         plain, size = baseline(settings, pg, inbox / month) if asked.files == 1 else (None, 0)
         size_before = pg.scalar(DATABASE_SIZE)
