@@ -64,14 +64,8 @@ class Stage:
         stored = opted_out = 0
         self.store.append(table, self.delivery, empty_rows(table))  # the file may have no rows
         for batch in reader:
-            rows = self._allowed(table, self._renamed(extract.feed, batch))
-            rows = rows.append_column("file", [np.full(len(rows), number, np.int32)])
-            rows = rows.append_column("file_row", [np.arange(stored, stored + len(rows))])
-            if table is records.bank:
-                deposits = self.settings.bank_sends_deposits
-                rows = rows.append_column("is_deposit", pa.repeat(deposits, len(rows)))
-            self.store.append(table, self.delivery, rows)
-            stored, opted_out = stored + len(rows), opted_out + len(batch) - len(rows)
+            kept = self.add_rows(number, extract.feed, batch, stored)
+            stored, opted_out = stored + kept, opted_out + len(batch) - kept
         facts = FileFacts(
             **extract.model_dump(include={"name", "feed", "checksum", "size"}),
             rows_read=reader.rows_read,
@@ -83,6 +77,18 @@ class Stage:
             reject_reasons=Counter(reason for _, reason in reader.rejects),
         )
         return facts, reader.rejects
+
+    def add_rows(self, number: int, feed: str, batch: pa.Table, first_row: int) -> int:
+        """Store a batch that a `Reader` gave, and return how many of its rows were allowed."""
+        table = records.FEEDS[feed]
+        rows = self._allowed(table, self._renamed(feed, batch))
+        rows = rows.append_column("file", [np.full(len(rows), number, np.int32)])
+        rows = rows.append_column("file_row", [np.arange(first_row, first_row + len(rows))])
+        if table is records.bank:
+            deposits = self.settings.bank_sends_deposits
+            rows = rows.append_column("is_deposit", pa.repeat(deposits, len(rows)))
+        self.store.append(table, self.delivery, rows)
+        return len(rows)
 
     def _renamed(self, feed: str, rows: pa.Table) -> pa.Table:
         passed = self.settings.pass_through if feed == "subscribers" else []

@@ -28,42 +28,53 @@ def carry_ids(settings: Settings, build: int) -> None:
     with computing(settings, build, "carry_ids") as task:
         store, sources = task.store, task.sources
         barred = roster.left_out(store, sources.build, machines=False)
-        with ThreadPoolExecutor(1) as beside:  # Postgres reads while the other thread computes
-            last_month = beside.submit(_members_before, store, sources, barred)
-            subscribers = roster.read_subscribers(store, sources, settings.pass_through)
-            keys = subscribers["key"].to_numpy()
-            tied = beside.submit(_ties, store, sources.build, keys)
-            groups = roster.in_order_of(keys, store.read(graph.groups.scan(sources.build)))
-        founders = _founders_before(store, sources)
-        founded = at(founders["founded"].to_numpy(), positions(keys, founders["key"]), 0)
-        current = pa.table(
-            {"key": words(keys), "founded": founded}
-            | {name: subscribers[name] for name in ("line", "activated_on")}
-            | {name: groups[name] for name in ("household", "home_antenna", "moved")}
-            | {"recycled": positions(keys, _recycled(store, sources.build)) >= 0}
-        )
-        before = last_month.result()
-        people = read_people(store, sources.build, words(keys))
-        handovers = None if before is None else people.handovers(words(before["key"]))
-        overlap = settings.households.min_jaccard
-        carried = identity.carry_ids(current, before, sources.month, overlap, handovers)
-        members = carried.members
         passed_through.add_to_members(task.pg, settings.pass_through)
-        # Each table is on its way while the next is made.
-        owner, passed = sources.build, settings.pass_through
-        store.replace(
-            results.household_members,
-            owner,
-            member_rows(members, subscribers, groups, people, passed),
-        )
-        households = household_rows(members, subscribers, groups, people)
-        store.replace(results.households, owner, households)
-        store.replace(results.household_ties, owner, tie_rows(members, tied.result()))
-        store.replace(results.household_events, owner, carried.events)
-        store.replace(results.id_changes, owner, _id_changes(task, members, barred))
-        store.replace(graph.founders, owner, _founders_after(founders, keys, members["founded"]))
-        _save_figures(task, carried, households, pc.sum(current["recycled"]).as_py() or 0)
-        log.info("%s lines live in %s households.", f"{len(members):,}", f"{len(households):,}")
+        carried, households, recycled = store_households(store, sources, barred, settings)
+        store.replace(results.id_changes, sources.build, _id_changes(task, carried.members, barred))
+        _save_figures(task, carried, households, recycled)
+
+
+def store_households(
+    store: Store, sources: Sources, barred: Keys, settings: Settings
+) -> tuple[identity.Carried, pa.Table, int]:
+    """The task's work, on any store. Returns the IDs, the households and the recycled lines' count.
+
+    `barred` are the lines that are opted out or erased.
+    """
+    with ThreadPoolExecutor(1) as beside:  # Postgres reads while the other thread computes
+        last_month = beside.submit(_members_before, store, sources, barred)
+        subscribers = roster.read_subscribers(store, sources, settings.pass_through)
+        keys = subscribers["key"].to_numpy()
+        tied = beside.submit(_ties, store, sources.build, keys)
+        groups = roster.in_order_of(keys, store.read(graph.groups.scan(sources.build)))
+    founders = _founders_before(store, sources)
+    founded = at(founders["founded"].to_numpy(), positions(keys, founders["key"]), 0)
+    current = pa.table(
+        {"key": words(keys), "founded": founded}
+        | {name: subscribers[name] for name in ("line", "activated_on")}
+        | {name: groups[name] for name in ("household", "home_antenna", "moved")}
+        | {"recycled": positions(keys, _recycled(store, sources.build)) >= 0}
+    )
+    before = last_month.result()
+    people = read_people(store, sources.build, words(keys))
+    handovers = None if before is None else people.handovers(words(before["key"]))
+    overlap = settings.households.min_jaccard
+    carried = identity.carry_ids(current, before, sources.month, overlap, handovers)
+    members = carried.members
+    # Each table is on its way while the next is made.
+    owner, passed = sources.build, settings.pass_through
+    store.replace(
+        results.household_members,
+        owner,
+        member_rows(members, subscribers, groups, people, passed),
+    )
+    households = household_rows(members, subscribers, groups, people)
+    store.replace(results.households, owner, households)
+    store.replace(results.household_ties, owner, tie_rows(members, tied.result()))
+    store.replace(results.household_events, owner, carried.events)
+    store.replace(graph.founders, owner, _founders_after(founders, keys, members["founded"]))
+    log.info("%s lines live in %s households.", f"{len(members):,}", f"{len(households):,}")
+    return carried, households, pc.sum(current["recycled"]).as_py() or 0
 
 
 def _recycled(store: Store, build: Owner) -> pa.ChunkedArray:

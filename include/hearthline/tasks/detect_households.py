@@ -32,40 +32,43 @@ from hearthline.warehouse.tables.partitioned import Scan
 
 def detect_households(settings: Settings, build: int) -> None:
     with computing(settings, build, "detect_households") as task:
-        sources, store, work = task.sources, task.store, task.work
-        window = read_graph(work, sources, settings).window
-        window, services = without_services(window, settings.households)
-        keys, sites = window.lines.key, find_sites(window)
-        fetch_new_holders(work, sources)
-        hints, before = _stated_hints(work, sources, keys), _groups_before(task)
-        known = _known(task, keys, words(before["key"]), hints.apart)
-        with ThreadPoolExecutor(1) as beside:  # linking leaves a core free
-            places = beside.submit(lambda: line_places(at_sites(window, sites)).to_table())
-            people = find_people(window, known, settings.infers_people(), sites)
-        store.replace(
-            graph.line_places, sources.build, places.result().append_column("key", [keys])
-        )
-        store_people(store, sources.build, people)
-        hints = _with_last_month(hints, before, people, window)
-        found, elsewhere = detect_by_person(window, hints, people, settings.households, sites)
+        _save_figures(task, *store_groups(task.work, task.sources, settings))
 
-        groups = {
-            "key": keys,
-            "household": found.household,
-            "community": found.community,
-            "confidence": found.confidence,
-            "home_antenna": take(pa.array(window.antennas.name, pa.string()), found.home_antenna),
-            "home_site": take(pa.array(sites.name, pa.string()), found.home_site),
-            "moved": found.moved,
-            "people_elsewhere": pa.array(elsewhere, mask=np.isnan(elsewhere)),
-        }
-        store.replace(graph.groups, sources.build, pa.table(groups))
-        store.replace(graph.ties, sources.build, _keyed(found.ties, keys))
-        store.replace(graph.links, sources.build, _keyed(found.links, keys))
-        listed = work.db.table("antennas").to_arrow_table()
-        store_sites(store, sources.build, listed, window.antennas.name, sites)
-        log.info("%s lines belong to %s people.", f"{people.lines:,}", f"{people.count:,}")
-        _save_figures(task, found, services)
+
+def store_groups(work: Workspace, sources: Sources, settings: Settings) -> tuple[Detection, int]:
+    """The task's work, on any store. Returns what it found, and the count of service numbers."""
+    store = work.store
+    window = read_graph(work, sources, settings).window
+    window, services = without_services(window, settings.households)
+    keys, sites = window.lines.key, find_sites(window)
+    fetch_new_holders(work, sources)
+    hints, before = _stated_hints(work, sources, keys), _groups_before(work, sources)
+    known = _known(work, sources, keys, words(before["key"]), hints.apart)
+    with ThreadPoolExecutor(1) as beside:  # linking leaves a core free
+        places = beside.submit(lambda: line_places(at_sites(window, sites)).to_table())
+        people = find_people(window, known, settings.infers_people(), sites)
+    store.replace(graph.line_places, sources.build, places.result().append_column("key", [keys]))
+    store_people(store, sources.build, people)
+    hints = _with_last_month(hints, before, people, window)
+    found, elsewhere = detect_by_person(window, hints, people, settings.households, sites)
+
+    groups = {
+        "key": keys,
+        "household": found.household,
+        "community": found.community,
+        "confidence": found.confidence,
+        "home_antenna": take(pa.array(window.antennas.name, pa.string()), found.home_antenna),
+        "home_site": take(pa.array(sites.name, pa.string()), found.home_site),
+        "moved": found.moved,
+        "people_elsewhere": pa.array(elsewhere, mask=np.isnan(elsewhere)),
+    }
+    store.replace(graph.groups, sources.build, pa.table(groups))
+    store.replace(graph.ties, sources.build, _keyed(found.ties, keys))
+    store.replace(graph.links, sources.build, _keyed(found.links, keys))
+    listed = work.db.table("antennas").to_arrow_table()
+    store_sites(store, sources.build, listed, window.antennas.name, sites)
+    log.info("%s lines belong to %s people.", f"{people.lines:,}", f"{people.count:,}")
+    return found, services
 
 
 def _save_figures(task: Task, found: Detection, services: int) -> None:
@@ -104,22 +107,24 @@ def _stated_hints(work: Workspace, sources: Sources, keys: Words) -> Hints:
     )
 
 
-def _groups_before(task: Task) -> pa.Table:
-    if not task.sources.previous:
+def _groups_before(work: Workspace, sources: Sources) -> pa.Table:
+    if not sources.previous:
         return empty_rows(graph.groups)
     wanted = ["key", "household", "confidence", "home_antenna"]
-    return task.store.read(graph.groups.scan(task.sources.previous, only=wanted))
+    return work.store.read(graph.groups.scan(sources.previous, only=wanted))
 
 
-def _known(task: Task, keys: Words, keys_before: Words, apart: Int32s) -> Known:
-    store, sources = task.store, task.sources
+def _known(
+    work: Workspace, sources: Sources, keys: Words, keys_before: Words, apart: Int32s
+) -> Known:
+    store = work.store
     register = None
     if sources.previous:
         barred = words(roster.left_out(store, sources.build))
         register = read_register(store, sources.previous, keys_before).without(barred)
     (lines,) = graph.lines.scan(sources.build, only=["key", "person"]).parts
     stated = store.read(Scan([lines.where(lines.selected_columns.person.is_not(None))]))
-    recycled = task.work.db.sql("SELECT key FROM new_holders WHERE recycled").to_arrow_table()
+    recycled = work.db.sql("SELECT key FROM new_holders WHERE recycled").to_arrow_table()
     return Known(
         register,
         stated=at(words(stated["person"]), positions(keys, stated["key"]), 0),

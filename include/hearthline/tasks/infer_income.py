@@ -7,6 +7,7 @@ import numpy as np
 from hearthline.graph.lookups import codes
 from hearthline.graph.services import without_services
 from hearthline.income.by_person import estimate_by_person
+from hearthline.income.estimate import Estimate
 from hearthline.income.line_places import LinePlaces
 from hearthline.lifecycle.task import computing
 from hearthline.settings import Settings
@@ -14,6 +15,8 @@ from hearthline.summaries.evidence import as_clients, read_graph, read_incomes
 from hearthline.summaries.persons import read_people
 from hearthline.summaries.published import read_keyed
 from hearthline.summaries.roster import in_order_of
+from hearthline.summaries.sources import Sources
+from hearthline.summaries.workspace import Workspace
 from hearthline.warehouse import figures, tables
 from hearthline.warehouse.tables import graph, results
 
@@ -22,40 +25,7 @@ ROOMY_GB = 4  # from this memory setting on, the model fits two folds at a time
 
 def infer_income(settings: Settings, build: int) -> None:
     with computing(settings, build, "infer_income") as task:
-        store, sources = task.store, task.sources
-        with ThreadPoolExecutor(1) as beside:  # Postgres reads while this thread computes
-            housed = beside.submit(
-                read_keyed, store, results.household_members, sources.build, "household_id"
-            )
-            placed = beside.submit(store.read, graph.line_places.scan(sources.build))
-            incomes = read_incomes(task.work, sources, settings)
-            stored = read_graph(task.work, sources, settings, with_places=False)
-        window, _ = without_services(stored.window, settings.households)
-        clients, keys = as_clients(incomes, stored.node_keys), window.lines.key
-        members, places = (in_order_of(keys, rows.result()) for rows in (housed, placed))
-        del stored, housed, placed
-        household = codes(members["household_id"])
-        frugal = settings.memory_gb < ROOMY_GB
-        people = read_people(store, sources.build, keys, window.former.lines.key)
-        found = estimate_by_person(
-            window,
-            clients,
-            people,
-            household,
-            LinePlaces.from_table(places),
-            settings.income,
-            frugal,
-        )
-
-        one_member = np.empty(len(found.households), np.int64)
-        one_member[household] = np.arange(len(household))
-        ids = members["household_id"].take(one_member)
-        for table, rows in (
-            (results.line_income, found.lines.append_column("line", members["line"])),
-            (results.household_income, found.households.append_column("household_id", ids)),
-            (graph.income_evidence, found.evidence.append_column("key", [keys])),
-        ):
-            store.replace(table, sources.build, rows)
+        found = store_income(task.work, task.sources, settings)
         for small, values in (
             (tables.figures.income_cuts, [{"cut": found.cut, "bands": found.bands}]),
             (tables.figures.income_scores, found.scores),
@@ -64,3 +34,42 @@ def infer_income(settings: Settings, build: int) -> None:
         ):
             figures.save(task.pg, small, build, values)
         figures.save_notes(task.pg, build, "income", found.notes)
+
+
+def store_income(work: Workspace, sources: Sources, settings: Settings) -> Estimate:
+    """The task's work, on any store."""
+    store = work.store
+    with ThreadPoolExecutor(1) as beside:  # Postgres reads while this thread computes
+        housed = beside.submit(
+            read_keyed, store, results.household_members, sources.build, "household_id"
+        )
+        placed = beside.submit(store.read, graph.line_places.scan(sources.build))
+        incomes = read_incomes(work, sources, settings)
+        stored = read_graph(work, sources, settings, with_places=False)
+    window, _ = without_services(stored.window, settings.households)
+    clients, keys = as_clients(incomes, stored.node_keys), window.lines.key
+    members, places = (in_order_of(keys, rows.result()) for rows in (housed, placed))
+    del stored, housed, placed
+    household = codes(members["household_id"])
+    frugal = settings.memory_gb < ROOMY_GB
+    people = read_people(store, sources.build, keys, window.former.lines.key)
+    found = estimate_by_person(
+        window,
+        clients,
+        people,
+        household,
+        LinePlaces.from_table(places),
+        settings.income,
+        frugal,
+    )
+
+    one_member = np.empty(len(found.households), np.int64)
+    one_member[household] = np.arange(len(household))
+    ids = members["household_id"].take(one_member)
+    for table, rows in (
+        (results.line_income, found.lines.append_column("line", members["line"])),
+        (results.household_income, found.households.append_column("household_id", ids)),
+        (graph.income_evidence, found.evidence.append_column("key", [keys])),
+    ):
+        store.replace(table, sources.build, rows)
+    return found
