@@ -1,7 +1,8 @@
 """Connections to the warehouse, their transactions, and the locks that order its users."""
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 
@@ -11,17 +12,33 @@ from psycopg2.extensions import TRANSACTION_STATUS_IDLE, parse_dsn
 
 from hearthline.errors import Refusal, Unreachable
 from hearthline.settings import Settings
+from hearthline.warehouse.pooler import refuse_shared_session
+
+log = logging.getLogger("hearthline")
 
 Postgres = sa.Connection
 OLDEST_SERVER = 150000
+# What our statements expect of a session, whatever the server's or the role's defaults are.
 SESSION = {
     "DateStyle": "ISO",
-    "extra_float_digits": 1,
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "1",
     "standard_conforming_strings": "on",
+    # A transaction that has waited for a lock must see what the lock's last holder wrote.
+    "default_transaction_isolation": "read committed",
     # A task's locks live on a connection that is idle while it computes.
-    "idle_session_timeout": 0,
-    "idle_in_transaction_session_timeout": 0,
+    "idle_session_timeout": "0",
+    "idle_in_transaction_session_timeout": "0",
+    # A load is one long statement, and waits its turn. Airflow limits each task's time.
+    "statement_timeout": "0",
+    "lock_timeout": "0",
+    "transaction_timeout": "0",
 }
+# Only those that the server knows: transaction_timeout came with Postgres 17.
+_APPLY_SESSION = """
+    SELECT set_config(name, value, false) FROM unnest(%s, %s) AS wanted (name, value)
+    WHERE current_setting(name, true) IS NOT NULL
+"""
 LOCK_NOT_AVAILABLE = "55P03"
 
 
@@ -55,15 +72,25 @@ def engine(url: str) -> sa.Engine:
 
 
 def _open(url: str) -> psycopg2.extensions.connection:
-    """The session is set as our statements expect it, whatever the server's defaults are."""
+    """A session of our own, on a server that we support, with the settings of `SESSION`."""
+    opened = _log_in(url)
+    try:
+        if opened.server_version < OLDEST_SERVER:
+            raise Refusal("HEARTHLINE_DATABASE_URL names a Postgres older than 15. Upgrade it.")
+        refuse_shared_session(opened, lambda: _log_in(url))
+        with opened.cursor() as cursor:
+            cursor.execute(_APPLY_SESSION, [list(SESSION), list(SESSION.values())])
+    except BaseException:
+        opened.close()
+        raise
+    return opened
+
+
+def _log_in(url: str) -> psycopg2.extensions.connection:
     opened = psycopg2.connect(
         url, connect_timeout=10, fallback_application_name="hearthline", client_encoding="utf8"
     )
-    if opened.server_version < OLDEST_SERVER:
-        opened.close()
-        raise Refusal("HEARTHLINE_DATABASE_URL names a Postgres older than 15. Upgrade it.")
-    with opened, opened.cursor() as cursor:
-        cursor.execute(";".join(f"SET {name} = {value}" for name, value in SESSION.items()))
+    opened.autocommit = True
     return opened
 
 
@@ -111,16 +138,20 @@ class _Undo(Exception):
 
 
 def unless_in_use(pg: Postgres, *statements: sa.Executable) -> bool:
-    """Run statements that need tables to themselves. False, with nothing done, if any is in use.
+    """Run statements that need tables to themselves. False, with nothing done, if any is in use."""
+    return try_exclusively(pg, lambda: [pg.execute(statement) for statement in statements])
+
+
+def try_exclusively(pg: Postgres, change: Callable[[], object]) -> bool:
+    """Call `change` in a transaction. False, with nothing done, if a lock that it needs is taken.
 
     Postgres queues new readers behind anyone who waits for a table, so this waits only a moment.
     """
     try:
         with transaction(pg):
             pg.exec_driver_sql("SET LOCAL lock_timeout = '200ms'")
-            for statement in statements:
-                pg.execute(statement)
-            pg.exec_driver_sql("SET LOCAL lock_timeout TO DEFAULT")
+            change()
+            pg.exec_driver_sql("SET LOCAL lock_timeout = 0")
     except sa.exc.OperationalError as error:
         if sqlstate(error) != LOCK_NOT_AVAILABLE:
             raise
@@ -135,7 +166,10 @@ def sqlstate(error: BaseException) -> str | None:
 
 def advisory_lock(pg: Postgres, name: str, shared: bool = False) -> None:
     """Wait for a lock, and keep it until the connection ends."""
-    _lock(pg, "pg_advisory_lock_shared" if shared else "pg_advisory_lock", name)
+    function = "advisory_lock_shared" if shared else "advisory_lock"
+    if not _lock(pg, f"pg_try_{function}", name):
+        log.info('Waiting for another hearthline task or command, which has the lock "%s".', name)
+        _lock(pg, f"pg_{function}", name)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from hearthline.errors import Refusal
 from hearthline.warehouse.connection import Postgres, locked_transaction, sqlstate
+from hearthline.warehouse.schema_changes import change_schema
 
 FOLDER = files("hearthline_sql") / "migrations"
 INSUFFICIENT_PRIVILEGE = "42501"
@@ -23,7 +24,12 @@ def migrate(pg: Postgres) -> None:
             return
         if found and found not in known:
             raise Refusal("A later hearthline has migrated this warehouse. Upgrade hearthline.")
-        _upgrade(pg)
+        change_schema(
+            pg,
+            "Upgrading the warehouse",
+            is_done=lambda: _version(pg) == known[-1],
+            change=lambda: _upgrade(pg),
+        )
         grant_roles(pg)
     except sa.exc.ProgrammingError as error:
         if sqlstate(error) != INSUFFICIENT_PRIVILEGE:
@@ -60,8 +66,7 @@ def _upgrade(pg: Postgres) -> None:
     # Imported here because nearly every connection finds nothing to do.
     from alembic import command, config
 
-    with locked_transaction(pg, "schema"):
-        pg.execute(sa.schema.CreateSchema("hearthline", if_not_exists=True))
-        setup = config.Config(attributes={"connection": pg})
-        setup.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
-        command.upgrade(setup, "head")
+    pg.execute(sa.schema.CreateSchema("hearthline", if_not_exists=True))
+    setup = config.Config(attributes={"connection": pg})
+    setup.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
+    command.upgrade(setup, "head")

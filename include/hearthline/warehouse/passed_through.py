@@ -1,14 +1,9 @@
 """Give the tables and views the subscriber columns that `pass_through` names."""
 
-import time
-
 import sqlalchemy as sa
 
-from hearthline.warehouse.connection import (
-    Postgres,
-    locked_transaction,
-    unless_in_use,
-)
+from hearthline.warehouse.connection import Postgres
+from hearthline.warehouse.schema_changes import change_schema
 from hearthline.warehouse.tables.records import passed_column
 
 _ATTRIBUTES = sa.table("pg_attribute", *map(sa.column, ("attrelid", "attname")))
@@ -27,11 +22,13 @@ def add_to_members(pg: Postgres, names: list[str]) -> None:
 def _add(pg: Postgres, table: str, column: str, procedure: str, name: str) -> None:
     """The procedures, which are in the migrations, extend the table's views too."""
     call = sa.text(f"CALL {procedure}(:name)").bindparams(name=name)
-    while not _has_column(pg, table, column):
-        with locked_transaction(pg, "schema"):
-            if _has_column(pg, table, column) or unless_in_use(pg, call):
-                return
-        time.sleep(1)
+    change_schema(
+        pg,
+        f"Adding the pass_through column {name}",
+        is_done=lambda: _has_column(pg, table, column),
+        change=lambda: pg.execute(call),
+        table=f"hearthline.{table}",
+    )
 
 
 def _has_column(pg: Postgres, table: str, column: str) -> bool:
