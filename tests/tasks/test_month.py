@@ -267,7 +267,7 @@ def test_each_example_query_answers_its_question(_clean, example):
     )
     homes = members.groupby("id").agg(
         lines=("id", "size"),
-        accounts=("account", "nunique"),
+        payers=("account", lambda column: column.nunique() + column.isna().sum()),
         wired=("broadband", lambda column: (column == "yes").any()),
         high=("category", lambda column: (column == "high").any()),
     )
@@ -291,9 +291,9 @@ def test_each_example_query_answers_its_question(_clean, example):
         assert cancelled > renumbered
     else:
         expected = {
-            "family_plan": homes[(homes.lines >= 3) & (homes.accounts != 1)].index,
-            "several_accounts": homes[homes.accounts > 1].index,
-            "high_income_several_accounts": homes[homes.high & (homes.accounts > 1)].index,
+            "family_plan": homes[(homes.lines >= 3) & (homes.payers > 1)].index,
+            "several_accounts": homes[homes.payers > 1].index,
+            "high_income_several_accounts": homes[homes.high & (homes.payers > 1)].index,
             "no_broadband": homes[~homes.wired].index,
             "one_cancellation": on_one_account[on_one_account >= 3].index.get_level_values(0),
         }[example.stem]

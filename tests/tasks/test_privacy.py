@@ -147,10 +147,12 @@ def test_nothing_stored_points_to_an_erased_line_and_a_rerun_keeps_it_out(publis
     )
     assert sorted(rows(published, mates, renamed, line)) == before
     assert rows(
-        published, "SELECT month, household_id, head_line, size FROM households ORDER BY 1, 2"
+        published,
+        "SELECT month, household_id, head_line, size, payers FROM households ORDER BY 1, 2",
     ) == rows(
         published,
-        "SELECT month, household_id, min(line) FILTER (WHERE is_head), count(*) "
+        "SELECT month, household_id, min(line) FILTER (WHERE is_head), count(*), "
+        "count(DISTINCT account) + count(*) - count(account) "
         "FROM household_members GROUP BY 1, 2 ORDER BY 1, 2",
     )
     assert rows(published, "SELECT month, lines FROM months ORDER BY 1") == rows(

@@ -94,6 +94,9 @@ def test_published_tables_are_unchanged_even_after_a_migration_was_cut_off(old, 
     migrate(old)
     assert contents(old, "analytics", views) == before
     assert rows(old, WITHOUT_IDENTITY) == []
+    assert rows(old, "SELECT sum(payers - accounts) FROM hearthline.households") == rows(
+        old, "SELECT count(*) FROM hearthline.household_members WHERE account IS NULL"
+    )
 
 
 def test_a_passed_column_named_person_id_keeps_its_values(old):

@@ -34,6 +34,7 @@ def household_rows(
     held = codes(subscribers["account"])
     pairs = distinct(pair_keys(household, held)[held >= 0])
     accounts = np.bincount(pairs >> 32, minlength=len(size))
+    prepaid = np.bincount(household[held < 0], minlength=len(size))
     persons = np.bincount(household[people.main_lines()], minlength=len(size))
     elsewhere = grouping["people_elsewhere"].take(heads).to_numpy().astype(np.float64).round(2)
     return pa.table(
@@ -45,6 +46,7 @@ def household_rows(
             "head_line": members["line"].take(heads),
             "size": size[household[heads]],
             "accounts": accounts[household[heads]],
+            "payers": (accounts + prepaid)[household[heads]],
             "community": grouping["community"].take(heads),
             "people": persons[household[heads]],
             "people_elsewhere": pa.array(elsewhere, mask=np.isnan(elsewhere)),

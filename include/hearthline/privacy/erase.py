@@ -109,7 +109,8 @@ def _replace_names(pg: Postgres, names: list[str]) -> None:
     arrays = (sa.cast(texts, sa.ARRAY(sa.Text)) for texts in (names, randoms))
     old, new = sa.func.unnest(*arrays).table_valued("old", "new").render_derived().c
     for table in PARTITIONED.values():
-        for column in (table.parent.c[name] for name in table.holding(Holds.NAME)):
+        for name in (*table.holding(Holds.NAME), *table.holding(Holds.HOUSEHOLD_ID)):
+            column = table.parent.c[name]
             pg.execute(table.parent.update().where(column == old).values({column: new}))
 
 

@@ -63,7 +63,8 @@ def _restate(pg: Postgres, build: Owner, household: str, members: Sequence[sa.Ro
     (income,) = household_income(incomes, np.zeros(len(members), np.int32)).to_pylist()
     accounts = {row["account"] for row in members} - {None}
     people = len({row["person_id"] for row in members} - {None}) or None
-    counts = {"size": len(members), "accounts": len(accounts), "people": people}
+    payers = len(accounts) + sum(row["account"] is None for row in members)
+    counts = {"size": len(members), "accounts": len(accounts), "payers": payers, "people": people}
     lines = results.household_members.partition(build)
     for table, values in (
         (results.household_members, {"is_head": lines.c.line == head}),

@@ -11,7 +11,10 @@ class Holds(Enum):
     KEY = "a line's 64-bit key, stored signed; the row is about that line"
     LINE = "a line's text; the row is about that line"
     MENTION = "a line's text, in a row that is about another line; erasure clears it"
-    NAME = "a name that may be a line's text or derived from it, such as a household ID"
+    NAME = "the operator's name for an account or a home, which may be some line's text"
+    HOUSEHOLD_ID = "a household ID, which is a digest of the line that founded the household"
+    PERSON_ID = "a person ID, which is a digest of the person's first line"
+    PERSON = "the digits of a person ID, as a signed 64-bit number"
 
 
 def line_key(name: str = "key") -> Column:
@@ -28,6 +31,18 @@ def line_mention(name: str) -> Column:
 
 def derived_name(name: str) -> Column:
     return Column(name, Text, info={"holds": Holds.NAME})
+
+
+def household_id(name: str = "household_id") -> Column:
+    return Column(name, Text, info={"holds": Holds.HOUSEHOLD_ID})
+
+
+def person_id() -> Column:
+    return Column("person_id", Text, info={"holds": Holds.PERSON_ID})
+
+
+def person_digits(name: str) -> Column:
+    return Column(name, BigInteger, info={"holds": Holds.PERSON})
 
 
 def counts(*names: str) -> list[Column]:

@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-from hearthline.warehouse.tables.columns import counts, line_key
+from hearthline.warehouse.tables.columns import counts, line_key, person_digits
 from hearthline.warehouse.tables.partitioned import Partitioned
 from hearthline.warehouse.tables.records import DAY_MASKS, PAIR_COUNTS
 
@@ -72,8 +72,8 @@ persons = Partitioned(
     "persons",
     "build_id",
     line_key(),
-    Column("person", BigInteger),  # the digits of its `person_id`
-    Column("chain", BigInteger),  # the same for the numbers that were inferred to follow each other
+    person_digits("person"),  # the digits of its `person_id`
+    person_digits("chain"),  # the same for the numbers that were inferred to follow each other
     Column("stated", BigInteger),  # the digest of the feed's `person`
     Column("first_month", Date),  # NULL if this holder was listed long before
     Column("last_month", Date),

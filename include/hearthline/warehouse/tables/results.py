@@ -2,7 +2,14 @@
 
 from sqlalchemy import Boolean, Column, Date, Double, Integer, SmallInteger, Text
 
-from hearthline.warehouse.tables.columns import counts, derived_name, line_mention, line_text
+from hearthline.warehouse.tables.columns import (
+    counts,
+    derived_name,
+    household_id,
+    line_mention,
+    line_text,
+    person_id,
+)
 from hearthline.warehouse.tables.partitioned import Partitioned
 
 # It also has the passed-through columns, under their own names.
@@ -10,31 +17,32 @@ household_members = Partitioned(
     "household_members",
     "build_id",
     line_text(),
-    derived_name("household_id"),
+    household_id(),
     Column("is_head", Boolean),
     Column("confidence", Double),
     derived_name("account"),
     Column("activated_on", Date),
-    Column("person_id", Text),  # erasure replaces it, in `privacy.persons`
+    person_id(),
 )
 households = Partitioned(
     "households",
     "build_id",
-    derived_name("household_id"),
+    household_id(),
     Column("head_line", Text),  # erasure chooses a new head
     *counts("size", "accounts"),
     Column("home_antenna", Text),
     Column("community", Integer),
     Column("first_month", Date),
-    derived_name("lineage_id"),
+    household_id("lineage_id"),
     Column("people", Integer),
     Column("people_elsewhere", Double),
     Column("home_site", Text),
+    Column("payers", Integer),
 )
 household_ties = Partitioned(
     "household_ties",
     "build_id",
-    derived_name("household_id"),
+    household_id(),
     line_text("line_a"),
     line_text("line_b"),
     Column("weight", Double),
@@ -44,10 +52,10 @@ household_ties = Partitioned(
 household_events = Partitioned(
     "household_events",
     "build_id",
-    derived_name("household_id"),
+    household_id(),
     Column("event", Text),
     line_text(),
-    derived_name("other_household_id"),
+    household_id("other_household_id"),
     Column("reason", Text),
     line_mention("previous_line"),
 )
@@ -56,8 +64,8 @@ id_changes = Partitioned(
     "build_id",
     Column("revision", Integer),
     line_text(),
-    derived_name("old_household_id"),
-    derived_name("new_household_id"),
+    household_id("old_household_id"),
+    household_id("new_household_id"),
 )
 line_income = Partitioned(
     "line_income",
@@ -73,7 +81,7 @@ line_income = Partitioned(
 household_income = Partitioned(
     "household_income",
     "build_id",
-    derived_name("household_id"),
+    household_id(),
     Column("high_lines", Integer),
     Column("category", Text),
     Column("band", SmallInteger),
