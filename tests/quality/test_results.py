@@ -8,6 +8,7 @@ import pytest
 
 from hearthline.quality import delivery, results
 from hearthline.quality.data_docs import data_docs
+from hearthline.quality.differences import Differences
 from hearthline.quality.names import ACCEPTABLE_NAMES, CHECK_NAMES
 from hearthline.quality.results import Results, check_results
 from hearthline.quality.suite import shipped_suites
@@ -30,6 +31,17 @@ CLEAN = {
 }
 LARGE = {"large_households": "warning"}
 FIRST = {"last_sizes": None, "lines_compared": 0, "lines_kept_id": 0}
+RESTATED = {"restatement": "critical"}
+
+
+def restated(auc=0.81, f1=0.9, clients=400, **counts):
+    before = {"auc": 0.81, "lines": clients, "held_out_f1": 0.9, "held_out_f1_low": 0.88}
+    after = {"auc": auc, "held_out_f1": f1}
+    settings = {"households.method": ("learned", "ties")}
+    found = Differences(
+        revision=1, settings=settings, before=before, after=after, lines=4059, **counts
+    )
+    return {"restated": found}
 
 
 @pytest.fixture
@@ -86,6 +98,12 @@ def filler(table, count, columns):
         ({"lines_kept_id": 450}, {"id_churn": "critical"}),
         ({**FIRST, "sizes": {1: 1000}}, {"all_single": "warning"}),
         ({"notes": ["There are no antennas."]}, {"weak_evidence": "warning"}),
+        (restated(auc=0.75, f1=0.84, ids_changed=200, categories_lost=800), {}),
+        (restated(ids_changed=746), RESTATED),
+        (restated(auc=0.68, clients=20), RESTATED),
+        (restated(auc=None), RESTATED),
+        (restated(f1=0.8), RESTATED),
+        (restated(categories_lost=3000), RESTATED),
     ],
 )
 def test_what_fails(judge, change, expected):

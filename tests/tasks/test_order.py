@@ -157,7 +157,8 @@ def test_abandoned_runs_and_repeated_tasks_leave_no_mark(fresh, clean_tables):
 
 
 def test_a_withdrawn_month_leaves_every_table_and_can_return(published, clean_tables):
-    under_way = Run(changed(published, income={"method": "bayes"}), FEB).until(publish)
+    bayes = changed(published, income={"method": "bayes"})
+    under_way = Run(bayes, FEB, accept=["restatement"]).until(publish)
     withdraw(published, FEB)
     under_way.until()
     assert states(published) == [(JAN, 1, False), (MAR, 1, True)]

@@ -183,7 +183,7 @@ def test_an_opt_out_follows_stated_links_and_nothing_is_linked_to_it(linked):
     assert rows(settings, "SELECT FROM household_events WHERE event = 'renumbered'") == []
 
     (april / "opt_out.csv").write_text(f"line,lifted\n{lines.sims[0]},true\n")
-    run(changed(settings, people={"infer": False}), APR)
+    run(changed(settings, people={"infer": False}), APR, accept=["restatement"])
     assert (
         member(settings, APR, lines.sims[0]).person == member(settings, APR, lines.sims[1]).person
     )

@@ -210,7 +210,7 @@ def test_retention_drops_old_events_and_spares_the_next_month(published, new_set
     other_method = changed(short, households={"method": "location"})
     with pytest.raises(Refusal, match="retention has dropped the events of 2026-01"):
         run(other_method, MAR)
-    run(changed(short, income={"method": "bayes"}), APR)
+    run(changed(short, income={"method": "bayes"}), APR, accept=["restatement"])
     assert rows(short, "SELECT max(revision) FROM months") == [(2,)]
 
     with pytest.raises(Refusal, match="could never be published again"):
@@ -286,7 +286,7 @@ def test_an_erased_line_leaves_the_record_of_changed_ids(published):
     run(
         changed(published, households={"method": "ties"}),
         MAR,
-        accept=["id_churn", "household_sizes"],
+        accept=["id_churn", "household_sizes", "restatement"],
     )
     ((line,),) = rows(published, "SELECT line FROM id_changes LIMIT 1")
     erase(published, line)

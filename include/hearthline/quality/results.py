@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from hearthline.findings import Share
 from hearthline.quality.chance import lowest_share, slack
+from hearthline.quality.differences import Differences
+from hearthline.quality.restatement import restatement_measures
 from hearthline.quality.suite import Measure, Verdict, blocks, checks_in, none_of, run_checks, warns
 from hearthline.quality.user_suites import run_user_checks
 from hearthline.settings import Settings
@@ -32,6 +34,7 @@ class Results(BaseModel):
     lines_compared: int = 0  # present in both this month and the last
     lines_kept_id: int = 0
     notes: list[str] = []  # what the methods say that they lack
+    restated: Differences | None = None  # from the published build, if the settings changed
 
 
 def check_results(pg: Postgres, build: Build, results: Results, settings: Settings) -> Verdict:
@@ -107,6 +110,12 @@ def id_churn(results: Results, limits: CheckSettings) -> Iterator[Measure]:
         least -= min(slack(least, kept.whole, HOME_LINES), least / 2)
         observed = f"{kept} lines kept their ID"
         yield Measure(kept.part, observed, f"{least:.0%} or more", low=least * kept.whole)
+
+
+@blocks("See the change with `hearthline try`. If it is meant, accept it and tell the analysts.")
+def restatement(results: Results, limits: CheckSettings) -> Iterator[Measure]:
+    if results.restated:
+        yield from restatement_measures(results.restated, limits)
 
 
 @warns("These are seldom homes. Leave them out of campaigns, or try the `learned` method.")

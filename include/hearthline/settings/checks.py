@@ -36,6 +36,11 @@ class CheckSettings(Section):
     max_mean_size: float = Field(6, ge=1)
     max_size_factor: float = Field(1.5, gt=1)
     min_ids_kept: float = Field(0.6, ge=0, le=1)
+    # A restatement under changed settings. A change of method that users regretted moved 18% of
+    # the IDs and cost 0.13 of AUC; these limits are set well below that, by judgement.
+    max_ids_restated: float = Field(0.05, ge=0, le=1)
+    max_categories_lost: float = Field(0.2, ge=0, le=1)
+    max_score_drop: float = Field(0.05, ge=0, le=1)
     opt_outs_applied_upstream: bool = False
 
 

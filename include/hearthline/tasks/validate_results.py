@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from hearthline.graph.lookups import distinct, positions
 from hearthline.lifecycle.task import computing
 from hearthline.lifecycle.verdicts import enforce
+from hearthline.quality.restatement import restated
 from hearthline.quality.results import STAGE, Results, check_results
 from hearthline.settings import Settings
 from hearthline.summaries.published import read_keyed
@@ -36,5 +37,6 @@ def validate_results(settings: Settings, build: int) -> None:
             lines_compared=counts["lines_compared"] + counts["recycled"],
             lines_kept_id=counts["lines_kept_id"],
             notes=figures.notes(pg, build),
+            restated=restated(pg, task.work, task.build),
         )
         enforce(task, STAGE, check_results(pg, task.build, facts, settings))
