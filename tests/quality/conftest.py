@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from hearthline.findings import FileFacts
+from hearthline.lifecycle.states import move
 from hearthline.months import add_months
 from hearthline.quality.delivery import CHECKS, check_delivery
 from hearthline.quality.profile import profile_delivery
@@ -131,7 +132,7 @@ class Warehouse:
         numbers = with_zeros(graph.numbers, numbers.append_column("last_month", months))
         self.work.store.replace(graph.numbers, build.owner, numbers)
         self.work.store.commit()
-        builds.update(self.pg, build.id, state="published")
+        move(self.pg, "publish", build.id)
 
     def profile(self, build):
         previous = next(reversed(builds.published_before(self.pg, build.month)), None)

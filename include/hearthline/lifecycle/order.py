@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from hearthline.lifecycle.inbox import digest
+from hearthline.lifecycle.states import State, move, move_all
 from hearthline.months import add_months
 from hearthline.warehouse import acceptances, builds, deliveries, left_out
 from hearthline.warehouse.builds import IS_PUBLISHED, Build, c
@@ -90,24 +91,22 @@ def is_expected(pg: Postgres, month: date) -> bool:
 
 def wait(pg: Postgres, build: Build, message: str) -> None:
     """End the build's run, and leave its delivery to a woken one."""
+    move(pg, "wait", build.id, message=message)
     give_up(pg, build, ["waiting"])
-    builds.update(pg, build.id, state="waiting", message=message)
 
 
-def give_up(pg: Postgres, build: Build, states: list[str]) -> None:
+def give_up(pg: Postgres, build: Build, states: list[State]) -> None:
     """Retire the month's other builds in those states, unless they were asked for later."""
     others = (c.month == build.month, c.id != build.id, c.request <= build.request)
-    pg.execute(
-        months.builds.update().where(*others, c.state.in_(states)).values(state="superseded")
-    )
+    move_all(pg, "supersede", *others, c.state.in_(states))
 
 
 def serve(pg: Postgres, build: Build) -> None:
     """Move the month's pointer to the build."""
+    move(pg, "publish", build.id, message=None, published_at=sa.func.now())
     _supersede(pg, build, keep=build.id)
     pointer = insert(months.published).values(month=build.month, build_id=build.id)
     pg.execute(pointer.on_conflict_do_update(index_elements=["month"], set_={"build_id": build.id}))
-    builds.update(pg, build.id, state="published", message=None, published_at=sa.func.now())
 
 
 def withdraw(pg: Postgres, build: Build) -> None:
@@ -115,7 +114,7 @@ def withdraw(pg: Postgres, build: Build) -> None:
     latest = max(other.request for other in builds.where(pg, c.month == build.month))
     _supersede(pg, replace(build, request=latest), keep=build.id)
     pg.execute(months.published.delete().filter_by(month=build.month))
-    builds.update(pg, build.id, state="withdrawn")
+    move(pg, "withdraw", build.id)
 
 
 def to_wake(pg: Postgres, month: date) -> Build | None:
@@ -143,9 +142,5 @@ def next_due(pg: Postgres) -> Build | None:
 
 
 def _supersede(pg: Postgres, build: Build, keep: int) -> None:
-    pg.execute(
-        months.builds.update()
-        .where(c.month == build.month, c.id != keep, c.state != "superseded")
-        .where((c.request <= build.request) | _WAS_SERVED)
-        .values(state="superseded", retired_in=sa.func.xid(sa.func.pg_current_xact_id()))
-    )
+    others = (c.month == build.month, c.id != keep, (c.request <= build.request) | _WAS_SERVED)
+    move_all(pg, "supersede", *others, retired_in=sa.func.xid(sa.func.pg_current_xact_id()))

@@ -11,6 +11,7 @@ from hearthline.alerts import Alert, Kind, send
 from hearthline.errors import Refusal, Unreachable
 from hearthline.findings import Outcome
 from hearthline.lifecycle import order
+from hearthline.lifecycle.states import Event, State, move
 from hearthline.settings import Settings
 from hearthline.warehouse import builds, checks
 from hearthline.warehouse.builds import c
@@ -62,7 +63,7 @@ def record_failure(
             served = _served(pg)
             if month:
                 build = build or _running_build(pg, month, run_id) or builds.start(pg, month)
-                if not _mark_failed(pg, build, "refused" if refused else "crashed", message):
+                if not _mark_failed(pg, build, "refuse" if refused else "crash", message):
                     return
                 outcomes = checks.of_build(pg, build)
                 _open_alert(pg, month, "failed")
@@ -108,16 +109,16 @@ def _running_build(pg: Postgres, month: date, run_id: str | None) -> int | None:
     return found[-1].id if found and run_id else None
 
 
-def _mark_failed(pg: Postgres, build: int, state: str, message: str) -> bool:
+def _mark_failed(pg: Postgres, build: int, event: Event, message: str) -> bool:
     """False if another of the run's tasks has failed first, or the run had been overtaken."""
     with month_order_lock(pg):
         for found in builds.where(pg, c.id == build, c.state.in_(["running", "published"])):
             if found.state == "running":
-                builds.update(pg, build, state=state, message=message)
-                woken_in_vain = state == "refused" and found.delivery_id and not found.inbox_seen
-                order.give_up(
-                    pg, found, ["refused", "crashed", *(["waiting"] if woken_in_vain else [])]
-                )
+                move(pg, event, build, message=message)
+                replaced: list[State] = ["refused", "crashed"]
+                if event == "refuse" and found.delivery_id and not found.inbox_seen:
+                    replaced.append("waiting")  # the build that woke this one would fail alike
+                order.give_up(pg, found, replaced)
             return True
     return False
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from hearthline.errors import NothingToDo, Refusal
 from hearthline.lifecycle import order
 from hearthline.lifecycle.inbox import inbox_state
+from hearthline.lifecycle.states import move
 from hearthline.settings import Settings
 from hearthline.summaries.sources import Sources
 from hearthline.summaries.workspace import Workspace, workspace
@@ -113,5 +114,5 @@ def _resume(pg: Postgres, build: int, revive: bool) -> Build:
         if found.state != "running":
             builds.update(pg, build, resumed=True)
             if revive:
-                builds.update(pg, build, state="running", message=None)
+                move(pg, "resume", build, message=None)
         return builds.get(pg, build)

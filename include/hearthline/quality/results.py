@@ -130,9 +130,11 @@ def all_single(results: Results, _: CheckSettings) -> Iterator[Measure]:
     yield Measure(sharing.part, f"{sharing} lines share a household", "some", low=1)
 
 
-@warns("Supply what is lacking, or trust these results less.")
+@warns("Supply the evidence that is named, or trust these results less.")
 def weak_evidence(results: Results, _: CheckSettings) -> Iterator[Measure]:
-    yield none_of([note.rstrip(".") for note in results.notes], "nothing lacking")
+    yield none_of(
+        [note.rstrip(".") for note in results.notes], "all the evidence that the methods need"
+    )
 
 
 CHECKS = checks_in(globals())

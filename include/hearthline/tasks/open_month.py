@@ -10,6 +10,7 @@ from hearthline.feeds.survey import survey
 from hearthline.lifecycle import order
 from hearthline.lifecycle.inbox import digest, folder_of, inbox_state
 from hearthline.lifecycle.retention import apply_retention
+from hearthline.lifecycle.states import move
 from hearthline.privacy.hiding import hide_opt_outs
 from hearthline.privacy.opt_outs import read_opt_outs
 from hearthline.privacy.stated_links import follow_stated_links
@@ -65,7 +66,7 @@ def _build_of_run(pg: Postgres, month: date, run_id: str) -> Build | None:
     with month_order_lock(pg):
         for build in builds.where(pg, c.month == month, c.run_id == run_id, unfinished)[-1:]:
             if build.state != "running":
-                builds.update(pg, build.id, state="running", message=None, resumed=True)
+                move(pg, "resume", build.id, message=None, resumed=True)
             return builds.get(pg, build.id)
     return None
 

@@ -72,6 +72,7 @@ def start(pg: Postgres, month: date, request: int | None = None, run_id: str | N
 
 
 def update(pg: Postgres, build: int, **values: Any) -> None:
+    assert "state" not in values, "A build's state changes only through `lifecycle.states.move`."
     pg.execute(months.builds.update().where(c.id == build).values(values))
 
 
