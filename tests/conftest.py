@@ -42,6 +42,8 @@ def server(tmp_path_factory):
         with psycopg.connect(url, autocommit=True) as pg:
             pg.execute("CREATE ROLE operator LOGIN CREATEROLE")
             pg.execute("ALTER SYSTEM SET fsync = off")
+            # Its snapshots would now and then keep a replaced build from being dropped.
+            pg.execute("ALTER SYSTEM SET autovacuum = off")
             pg.execute("SELECT pg_reload_conf()")
         yield url
 

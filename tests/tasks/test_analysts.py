@@ -65,9 +65,6 @@ def test_a_long_query_sees_one_whole_month_while_it_is_replaced(published, edit,
         assert analyst.execute(ties).fetchall() == old
         assert 0 < rows(published, ties)[0][1] < old[0][1]
     with open_warehouse(published) as pg:
-        pg.exec_driver_sql(
-            "VACUUM"
-        )  # waits out autovacuum, whose snapshot would hold the old build back
         tidy(pg)
     assert rows(published, "SELECT count(*) FROM hearthline.builds") == [(3,)]
 

@@ -1,4 +1,4 @@
-"""Drop what nothing reads any more. What a query is using stays until the next time."""
+"""Drop the tables that no month needs any more. Those that a query can see stay until next time."""
 
 from itertools import groupby
 
@@ -7,8 +7,7 @@ import sqlalchemy as sa
 from hearthline.warehouse import builds, partitions
 from hearthline.warehouse.connection import Postgres, is_locked, month_order_lock, transaction
 from hearthline.warehouse.tables import graph, months
-
-_SESSIONS = sa.table("pg_stat_activity", *map(sa.column, ("datname", "pid", "backend_xmin")))
+from hearthline.warehouse.visibility import settled_builds
 
 
 def in_use_lock(owner: int) -> str:
@@ -17,7 +16,9 @@ def in_use_lock(owner: int) -> str:
 
 
 def tidy(pg: Postgres) -> None:
-    for build in pg.scalars(_unseen_builds()).all():
+    """Call it outside a transaction."""
+    settled = settled_builds(pg)
+    for build in pg.scalars(_unseen_builds(settled)).all():
         if partitions.drop(pg, partitions.of_owners(pg, [build])):
             pg.execute(months.builds.delete().filter_by(id=build))
     with month_order_lock(pg):
@@ -27,12 +28,14 @@ def tidy(pg: Postgres) -> None:
     found = partitions.existing(pg)
     owners = set(pg.scalars(sa.select(months.builds.c.id).union(sa.select(months.deliveries.c.id))))
     served = [build.id for build in builds.where(pg, builds.IS_PUBLISHED)]
+    # A month's graph stays until every reader can see that a later month is published.
+    followed = served[: max((at for at, build in enumerate(served) if build in settled), default=0)]
     unread = [
         each
         for each in found
         if each.owner not in owners
         or (each.owner in served and each.table is graph.ties)
-        or (each.owner in served[:-1] and each.table in graph.WINDOW_GRAPH)
+        or (each.owner in followed and each.table in graph.WINDOW_GRAPH)
     ]
     for owner, tables in groupby(sorted(unread, key=lambda each: each.owner), lambda e: e.owner):
         with transaction(pg):
@@ -40,19 +43,14 @@ def tidy(pg: Postgres) -> None:
                 partitions.drop(pg, list(tables))
 
 
-def _unseen_builds() -> sa.Select:
+def _unseen_builds(settled: set[int]) -> sa.Select:
     """A superseded build stays while a run reads it, or a query began before it was replaced."""
-    old, other, session = months.builds.alias("old").c, months.builds.c, _SESSIONS.c
+    old, other = months.builds.alias("old").c, months.builds.c
     is_read = sa.exists().where(
         other.state == "running", (other.previous_id == old.id) | (other.replaces_id == old.id)
     )
-    is_seen = sa.exists().where(
-        session.datname == sa.func.current_database(),
-        session.pid != sa.func.pg_backend_pid(),
-        sa.func.age(session.backend_xmin) >= sa.func.age(old.retired_in),
-    )
     return sa.select(old.id).where(
-        old.state == "superseded", ~is_read, old.published_at.is_(None) | ~is_seen
+        old.state == "superseded", ~is_read, old.published_at.is_(None) | old.id.in_(settled)
     )
 
 
