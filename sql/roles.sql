@@ -4,11 +4,12 @@ DO $$
 DECLARE
     households text[] := ARRAY[
         'months', 'check_results', 'id_changes', 'households', 'household_members', 'household_ties',
-        'household_events', 'antennas', 'current_households', 'current_household_members'
+        'household_events', 'antennas', 'current_households', 'current_household_members',
+        'areas', 'household_scores'
     ];
     income text[] := ARRAY[
         'line_income', 'household_income', 'current_line_income', 'current_household_income',
-        'income_scores', 'income_thresholds', 'income_comparison'
+        'income_scores', 'income_thresholds', 'income_comparison', 'area_income'
     ];
     role text;
     view text;

@@ -201,9 +201,11 @@ def test_a_month_without_calls_still_publishes_the_bank_s_word(incomes, min_call
 def test_scores_by_segment(city, found):
     for scope in "overall", "age", "region":
         rows = [row for row in found.scores if row["scope"] == scope]
-        assert sum(row["lines"] for row in rows) == city.banked.sum()
+        hidden = {"overall": 0, "age": 0, "region": 2}[scope]  # these have under 50 clients
+        missing = city.banked.sum() - sum(row["lines"] for row in rows)
+        assert abs(missing) <= 5 * (len(rows) - 1) + 50 * hidden  # segments' counts are rounded
         assert all(
-            row["lines"] >= 15 and row["auc"] > 0.65 and row["coverage"] == 1 for row in rows
+            row["lines"] >= 50 and row["auc"] > 0.65 and row["coverage"] == 1 for row in rows
         )
     assert {"20-24", "55-59", "north-east", "centre"} <= {row["segment"] for row in found.scores}
 

@@ -78,7 +78,9 @@ def detection_by_line(found: Detection, people: People, window: Window) -> Detec
     evidence = tie_evidence(at_sites(window, found.sites), a, b)
     own = pa.table({"a": a, "b": b, "weight": np.ones(len(a)), **evidence})
     ties = pa.concat_tables([_of_lines(found.ties, main), own.cast(found.ties.schema)])
-    return replace(found, **per_person, ties=ties, links=_of_lines(found.links, main))
+    surveyed = found.surveyed.set_column(0, "line", [main[found.surveyed["line"].to_numpy()]])
+    links = _of_lines(found.links, main)
+    return replace(found, **per_person, ties=ties, links=links, surveyed=surveyed)
 
 
 def _of_lines(pairs: pa.Table, main: Int32s) -> pa.Table:

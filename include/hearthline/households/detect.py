@@ -9,10 +9,11 @@ from hearthline.graph.sites import Sites, at_sites, find_sites
 from hearthline.graph.window import Window
 from hearthline.households.confidence import line_confidence
 from hearthline.households.corrections import corrected
-from hearthline.households.detection import Detection, Hints
+from hearthline.households.detection import Detection, Grouping, Hints
 from hearthline.households.facts import Profiles
 from hearthline.households.fixed_weights import fixed_weight_groups, tie_evidence
 from hearthline.households.home_sites import find_homes
+from hearthline.households.known import KnownHomes
 from hearthline.households.learned import learned_groups
 from hearthline.households.stays import Stays
 from hearthline.settings.households import HouseholdSettings
@@ -32,7 +33,9 @@ def detect(
     else:
         by_site = at_sites(window, sites)
         stays = Stays.find(by_site)
-        grouping = fixed_weight_groups(by_site, settings)
+        grouping = _scored_on_survey(
+            fixed_weight_groups(by_site, settings), window, hints, settings
+        )
     household = dense_codes(corrected(grouping, hints))
     inside = same(household, grouping.a, grouping.b)
     a, b = grouping.a[inside], grouping.b[inside]
@@ -56,4 +59,17 @@ def detect(
             placeholders=int((sites.of_antenna < 0).sum()),
         ),
         notes=grouping.notes,
+        surveyed=grouping.surveyed,
     )
+
+
+def _scored_on_survey(
+    grouping: Grouping, window: Window, hints: Hints, settings: HouseholdSettings
+) -> Grouping:
+    """Score a method that learns nothing on the homes that `learned` holds out, to compare them."""
+    known = KnownHomes(window.lines, hints.known, settings.largest_home)
+    if not known.held_out.any():
+        return grouping
+    whole = known.lists_whole_homes(grouping.a, grouping.b, grouping.chance)
+    surveyed = known.held_out_pairs(grouping.household, whole)
+    return replace(grouping, figures=known.score(surveyed, grouping.figures), surveyed=surveyed)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hearthline.graph.sites import Sites
 from hearthline.graph.window import Int32s
+from hearthline.households.scoring import NO_SURVEY
 
 Floats = NDArray[np.float32]
 
@@ -85,6 +86,7 @@ class Grouping:
     links: pa.Table
     figures: Figures
     notes: list[str] = field(default_factory=list)
+    surveyed: pa.Table = field(default_factory=lambda: NO_SURVEY)
 
 
 @dataclass(frozen=True)
@@ -100,3 +102,4 @@ class Detection:
     links: pa.Table  # with the schema `LINKS`
     figures: Figures
     notes: list[str]
+    surveyed: pa.Table  # the survey's held-out lines, with the columns of `NO_SURVEY`

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import group_sizes, same
 from hearthline.graph.window import Int32s, Lines
 from hearthline.households.detection import Figures, Floats
-from hearthline.households.scoring import pair_counts, pairwise_f1
+from hearthline.households.scoring import NO_SURVEY, pair_counts, pairwise_f1
 
 SURE = 0.9
 MOST_UNLISTED = 0.15  # of known lines' sure ties, more lead to unknown lines in a partial survey
@@ -45,20 +46,30 @@ class KnownHomes:
             log_odds - np.float32(SURVEY) * parted,
         )
 
-    def score(self, household: Int32s, whole: bool, figures: Figures) -> Figures:
-        """Add the pairwise F1 of the held-out lines' pairs, and the same for billing accounts.
+    def held_out_pairs(self, household: Int32s, whole: bool) -> pa.Table:
+        """Each held-out line's housemates, counted as `scoring.SURVEY_COUNTS` describes."""
+        counted = (self.home >= 0) | whole
+        (right, claimed, true), (account_right, account_claimed, _) = (
+            pair_counts(np.where(counted, found, -1), self.home)[:, self.held_out]
+            for found in (household, self._lines.account)
+        )
+        lines = np.flatnonzero(self.held_out)
+        columns = [lines, true, claimed, right, account_claimed, account_right]
+        return pa.table(columns, schema=NO_SURVEY.schema)
+
+    def score(self, surveyed: pa.Table, figures: Figures) -> Figures:
+        """Add the pairwise F1 of `held_out_pairs`, and the same for billing accounts.
 
         The interval is a Bayesian bootstrap over homes, since the pairs of a home are not
         independent. One made-up wrong pair and one right one keep it open for a small survey.
         """
-        counted = (self.home >= 0) | whole
         home = np.unique(self.home[self.held_out], return_inverse=True)[1]
 
-        def by_home(found: Int32s) -> NDArray[np.float64]:
-            counts = pair_counts(np.where(counted, found, -1), self.home)[:, self.held_out]
-            return np.array([np.bincount(home, row) for row in counts])
+        def by_home(*names: str) -> NDArray[np.float64]:
+            return np.array([np.bincount(home, surveyed[name].to_numpy()) for name in names])
 
-        ours, accounts = by_home(household), by_home(self._lines.account)
+        ours = by_home("correct", "claimed", "true_pairs")
+        accounts = by_home("account_correct", "account_claimed", "true_pairs")
         kinds, homes = np.unique(np.c_[ours, [2, 2, 2], [0, 0, 2]], axis=1, return_counts=True)
         weights = np.random.default_rng(0).gamma(homes, size=(RESAMPLES, len(homes)))
         resampled = [pairwise_f1(*kinds @ weight) for weight in weights]

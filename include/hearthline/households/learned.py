@@ -14,6 +14,7 @@ from hearthline.households.facts import Profiles
 from hearthline.households.known import KnownHomes
 from hearthline.households.linkage import ScoredPairs, merge_lines
 from hearthline.households.model import TOPICS
+from hearthline.households.scoring import NO_SURVEY
 from hearthline.households.weighing import Weighing, weigh_candidates
 from hearthline.logistic import logit, sigmoid
 from hearthline.settings.households import HouseholdSettings
@@ -41,10 +42,11 @@ def learned_groups(profiles: Profiles, hints: Hints, settings: HouseholdSettings
     unaided = _scored(weighing, lines)
     figures = Figures("learned", taught_by=weighing.taught_by, candidates=weighing.candidates)
     whole = known.lists_whole_homes(a, b, unaided.chance)
+    surveyed = NO_SURVEY
     if known.held_out.any():  # last month's result holds these homes, so score without it
-        figures = known.score(
-            merge_lines(unaided, settings.min_probability, largest), whole, figures
-        )
+        unaided_homes = merge_lines(unaided, settings.min_probability, largest)
+        surveyed = known.held_out_pairs(unaided_homes, whole)
+        figures = known.score(surveyed, figures)
     doubt = SEEN_APART * pairs.apart
     remembered = _with_last_month(profiles, hints, a, b, pairs.log_odds, doubt)
     final = known.heeded(a, b, remembered, doubt, whole)
@@ -70,7 +72,7 @@ def learned_groups(profiles: Profiles, hints: Hints, settings: HouseholdSettings
         **{name: part.round(1) for name, part in reasons.items()},
     )
     community = _communities(lines, weighing.linked, pairs.keys[listed], chance[listed], settings)
-    return Grouping(household, community, a, b, chance, chance, links, figures, notes)
+    return Grouping(household, community, a, b, chance, chance, links, figures, notes, surveyed)
 
 
 def _scored(weighing: Weighing, lines: int) -> ScoredPairs:

@@ -1,12 +1,23 @@
 """How close a partition of lines is to the true homes, and how still its IDs keep."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
+from hearthline.disclosure import rounded_count
+from hearthline.findings import SMALLEST_GROUP
+from hearthline.segments import Population
+
 Codes = NDArray[np.int64]
+
+# For each held-out line of a survey: how many housemates it truly has, how many its household
+# claims and gets right, and the same if its billing account were its household.
+SURVEY_COUNTS = ("true_pairs", "claimed", "correct", "account_claimed", "account_correct")
+NO_SURVEY = pa.schema(dict.fromkeys(("line", *SURVEY_COUNTS), pa.int64())).empty_table()
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,32 @@ def pair_counts(found: NDArray[np.integer], truth: NDArray[np.integer]) -> Codes
 def pairwise_f1(right: float, claimed: float, true: float) -> float:
     """F1 from numbers of pairs. With no pairs at all it is 1: nothing was got wrong."""
     return float(2 * right / (claimed + true)) if claimed + true else 1.0
+
+
+def by_segment(surveyed: pa.Table, population: Population) -> list[dict[str, Any]]:
+    """The rows of `household_scores`. `surveyed` has the columns of `NO_SURVEY`.
+
+    A pair counts once at each of its lines, so one that spans two segments is in both.
+    """
+    if len(surveyed) < SMALLEST_GROUP:
+        return []
+    counts = np.array([surveyed[name].to_numpy() for name in SURVEY_COUNTS])
+
+    def row(scope: str, segment: str, lines: int, sums: NDArray) -> dict[str, Any]:
+        true, claimed, right, account_claimed, account_right = sums.tolist()
+        scores = {
+            "precision": right / claimed if claimed else None,
+            "recall": right / true if true else None,
+            "f1": pairwise_f1(right, claimed, true),
+            "account_f1": pairwise_f1(account_right, account_claimed, true),
+        }
+        rounded = {name: score and round(score, 3) for name, score in scores.items()}
+        return {"scope": scope, "segment": segment, "lines": lines, **rounded}
+
+    return [row("overall", "all", len(surveyed), counts.sum(axis=1))] + [
+        row(scope, segment, rounded_count(len(rows)), counts[:, rows].sum(axis=1))
+        for scope, segment, rows in population.groups(surveyed["line"].to_numpy())
+    ]
 
 
 def id_change_share(

@@ -41,6 +41,7 @@ def estimate_by_person(
     main, person = people.main_lines(), people.person
     places = LinePlaces.from_table(places.to_table().take(main))
     found = estimate(merged.window, by_person.clients, household[main], places, settings, frugal)
+    found = replace(found, held_out=replace(found.held_out, line=main[found.held_out.line]))
     if by_person.clients is clients:
         return _with_links(found, np.zeros(people.lines, bool))
     lines = found.lines.take(person)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hearthline.findings import SMALLEST_GROUP
 from hearthline.graph.window import Clients, Int32s, Window
-from hearthline.income import metrics, scores
+from hearthline.income import metrics
 from hearthline.income.explain import gather_evidence
 from hearthline.income.figures import Point, figure_points
 from hearthline.income.labels import Labels, label
@@ -18,6 +18,7 @@ from hearthline.income.learned import learn
 from hearthline.income.line_places import LinePlaces
 from hearthline.income.predictions import Predictions, bayes_predictions
 from hearthline.income.published_rows import publish
+from hearthline.income.scores import HeldOut, by_segment, by_threshold
 from hearthline.settings.income import IncomeSettings
 
 JUDGED_LINES = 50_000
@@ -30,10 +31,15 @@ class Estimate:
     evidence: pa.Table  # what `explain_income` reads; in node order
     cut: float | None
     bands: list[float] | None
-    scores: list[dict[str, Any]]  # scope, segment, lines, auc, calibration_error, coverage
+    held_out: HeldOut
     thresholds: list[dict[str, float]]  # threshold, accuracy, precision, recall
     figures: list[Point]
     notes: list[str]
+
+    @property
+    def scores(self) -> list[dict[str, Any]]:
+        """Held-out scores: overall, by age and by region."""
+        return by_segment(self.held_out)
 
 
 def estimate(
@@ -85,8 +91,8 @@ def estimate(
         evidence=evidence,
         cut=settings.cut if revealing else labels.cut,
         bands=settings.bands if revealing else labels.bands.tolist(),
-        scores=scores.by_segment(labels, own, held, scores.regions(places, held)),
-        thresholds=scores.by_threshold(labels, own, held),
+        held_out=HeldOut.of(held, labels, own, places),
+        thresholds=by_threshold(labels, own, held),
         figures=drawing.result(),
         notes=[warning] if warning and len(clients.income) else [],
     )

@@ -12,6 +12,7 @@ from hearthline.households.succession import at
 from hearthline.households.tables import household_rows, member_rows, tie_rows
 from hearthline.lifecycle.task import Task, computing, log
 from hearthline.queries import set_variables
+from hearthline.report.totals import household_totals
 from hearthline.settings import Settings
 from hearthline.summaries import roster
 from hearthline.summaries.persons import read_people
@@ -138,3 +139,5 @@ def _save_figures(
         ),
     ):
         figures.save(task.pg, table, task.build.id, rows)
+    totals = household_totals(households, carried.events)
+    figures.save_totals(task.pg, task.build.id, "households", totals)

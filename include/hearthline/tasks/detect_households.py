@@ -65,6 +65,8 @@ def store_groups(work: Workspace, sources: Sources, settings: Settings) -> tuple
     store.replace(graph.groups, sources.build, pa.table(groups))
     store.replace(graph.ties, sources.build, _keyed(found.ties, keys))
     store.replace(graph.links, sources.build, _keyed(found.links, keys))
+    surveyed = found.surveyed.set_column(0, "key", [keys[found.surveyed["line"].to_numpy()]])
+    store.replace(graph.survey_pairs, sources.build, surveyed)
     listed = work.db.table("antennas").to_arrow_table()
     store_sites(store, sources.build, listed, window.antennas.name, sites)
     log.info("%s lines belong to %s people.", f"{people.lines:,}", f"{people.count:,}")

@@ -10,6 +10,7 @@ from hearthline.income.by_person import estimate_by_person
 from hearthline.income.estimate import Estimate
 from hearthline.income.line_places import LinePlaces
 from hearthline.lifecycle.task import computing
+from hearthline.report.breakdowns import LineFacts, save_breakdowns
 from hearthline.settings import Settings
 from hearthline.summaries.evidence import as_clients, read_graph, read_incomes
 from hearthline.summaries.persons import read_people
@@ -25,10 +26,10 @@ ROOMY_GB = 4  # from this memory setting on, the model fits two folds at a time
 
 def infer_income(settings: Settings, build: int) -> None:
     with computing(settings, build, "infer_income") as task:
-        found = store_income(task.work, task.sources, settings)
+        found, lines = store_income(task.work, task.sources, settings)
+        save_breakdowns(task.pg, task.store, task.build.owner, found, lines, settings)
         for small, values in (
             (tables.figures.income_cuts, [{"cut": found.cut, "bands": found.bands}]),
-            (tables.figures.income_scores, found.scores),
             (tables.figures.income_thresholds, found.thresholds),
             (tables.figures.income_figures, found.figures),
         ):
@@ -36,13 +37,14 @@ def infer_income(settings: Settings, build: int) -> None:
         figures.save_notes(task.pg, build, "income", found.notes)
 
 
-def store_income(work: Workspace, sources: Sources, settings: Settings) -> Estimate:
+def store_income(
+    work: Workspace, sources: Sources, settings: Settings
+) -> tuple[Estimate, LineFacts]:
     """The task's work, on any store."""
     store = work.store
     with ThreadPoolExecutor(1) as beside:  # Postgres reads while this thread computes
-        housed = beside.submit(
-            read_keyed, store, results.household_members, sources.build, "household_id"
-        )
+        wanted = "household_id", *settings.pass_through
+        housed = beside.submit(read_keyed, store, results.household_members, sources.build, *wanted)
         placed = beside.submit(store.read, graph.line_places.scan(sources.build))
         incomes = read_incomes(work, sources, settings)
         stored = read_graph(work, sources, settings, with_places=False)
@@ -72,4 +74,4 @@ def store_income(work: Workspace, sources: Sources, settings: Settings) -> Estim
         (graph.income_evidence, found.evidence.append_column("key", [keys])),
     ):
         store.replace(table, sources.build, rows)
-    return found
+    return found, LineFacts(keys, household, people.person, window.lines.account, members)

@@ -44,6 +44,15 @@ def notes(pg: Postgres, build: int) -> list[str]:
     return [row["note"] for row in read(pg, figures.notes, build)]
 
 
+def save_totals(pg: Postgres, build: int, topic: str, totals: Mapping[str, float]) -> None:
+    rows = [{"name": name, "value": value} for name, value in totals.items()]
+    save(pg, figures.totals, build, rows, topic=topic)
+
+
+def totals(pg: Postgres, build: int) -> dict[str, float]:
+    return {row["name"]: row["value"] for row in read(pg, figures.totals, build)}
+
+
 def household_counts(pg: Postgres, build: int) -> dict[str, int]:
     (row,) = read(pg, figures.household_counts, build)
     return row

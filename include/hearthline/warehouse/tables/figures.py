@@ -55,6 +55,23 @@ income_scores = _table(
     Column("segment", Text),
     Column("lines", Integer),
     *_numbers("auc", "calibration_error", "coverage"),
+    *_numbers("predicted_high", "observed_high", "bias", "bias_margin"),
+)
+household_scores = _table(
+    "household_scores",
+    _key("position", Integer),
+    Column("scope", Text),
+    Column("segment", Text),
+    Column("lines", Integer),
+    *_numbers("precision", "recall", "f1", "account_f1"),
+)
+# Only what may be published, already rounded. A row with no `area` is a square of the report's map.
+areas = _table(
+    "areas",
+    _key("position", Integer),
+    Column("area", Text),
+    *counts("lines", "households", "people", "income_lines"),
+    *_numbers("share_high", "latitude", "longitude"),
 )
 income_thresholds = _table(
     "income_thresholds", _key("threshold", Double), *_numbers("precision", "recall", "accuracy")
@@ -67,6 +84,9 @@ income_figures = _table(
     *_numbers("x", "y", "value"),
     Column("lines", Integer),
 )
+
+# Written by `carry_ids` and `infer_income`, for the report: see `hearthline.report.totals`.
+totals = _table("totals", _key("topic"), _key("name"), Column("value", Double))
 
 # Written by `hearthline compare`.
 income_comparison = _table(

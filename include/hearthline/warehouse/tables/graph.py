@@ -133,6 +133,14 @@ links = Partitioned(
     ),
 )  # fmt: skip
 
+# Each held-out line of a survey, with its number of housemates: see `households.scoring`.
+survey_pairs = Partitioned(
+    "survey_pairs",
+    "build_id",
+    line_key(),
+    *counts("true_pairs", "claimed", "correct", "account_claimed", "account_correct"),
+)
+
 # Written by `carry_ids`: how many household IDs each line has ever founded, if any.
 founders = Partitioned("founders", "build_id", line_key(), Column("founded", Integer))
 

@@ -1,0 +1,69 @@
+"""The published figures by area and by group, checked against the tables of lines."""
+
+import csv
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from hearthline.simulate import CITIES, write_city
+from tests.deliveries import JAN, changed, rows, run
+
+LINES_BY_AREA = """
+    SELECT area, count(*), count(DISTINCT household_id), count(DISTINCT person_id), avg(p_high)
+    FROM household_members JOIN households USING (month, household_id)
+    JOIN line_income USING (month, line) JOIN antennas ON antenna = home_antenna
+    GROUP BY area ORDER BY count(*)
+"""
+HAMLET, EAST = "Hamlet", "East <b>&</b>"
+
+
+@pytest.fixture(scope="module")
+def month(new_settings, tmp_path_factory):
+    """One month of a town with a survey and five areas, of which one is a single antenna."""
+    folder = tmp_path_factory.mktemp("areas")
+    city = replace(CITIES["tidy"], homes=700, homes_per_antenna=10, prepaid=0.4, calls=15)
+    write_city(folder, replace(city, sightings=15), JAN, 1)
+    delivery = folder / "inbox" / "2026-01"
+    antennas = pd.read_csv(delivery / "antennas.csv", dtype=str)
+    names = [HAMLET, "", *["North"] * 8, *["South"] * 20, *[EAST] * 20]
+    antennas["area"] = names + ["West"] * (len(antennas) - len(names))
+    antennas.to_csv(delivery / "antennas.csv", index=False, quoting=csv.QUOTE_ALL)
+    truth = pd.read_csv(folder / "truth" / "2026-01.csv", dtype=str)
+    truth[["line", "household"]].to_csv(delivery / "known_households.csv", index=False)
+    settings = changed(new_settings(), pass_through=["broadband"], inbox=folder / "inbox")
+    run(settings, JAN, draw=True)
+    return settings
+
+
+def test_areas_are_the_rounded_sums_of_their_lines(month):
+    exact = {area: figures for area, *figures in rows(month, LINES_BY_AREA)}
+    assert 0 < exact[HAMLET][0] < 50 < exact["North"][0]
+    shown = rows(
+        month,
+        "SELECT area, a.lines, households, people, share_high "
+        "FROM areas AS a FULL JOIN area_income USING (month, area)",
+    )
+    assert {area for area, *_ in shown} == {"South", EAST, "West"}  # North would reveal the hamlet
+    for area, *counts, share in shown:
+        assert counts == [(count + 5) // 10 * 10 for count in exact[area][:3]]
+        assert share == pytest.approx(exact[area][3], abs=0.025)
+
+
+@pytest.mark.parametrize("view", ["income_scores", "household_scores"])
+def test_scores_are_given_for_the_same_groups_and_no_hidden_area(month, view):
+    groups = rows(month, f"SELECT scope, segment, lines FROM {view} WHERE scope <> 'overall'")
+    assert min(lines for *_, lines in groups) >= 50
+    assert {(scope, name) for scope, name, _ in groups if scope not in ("age", "region")} == {
+        ("area", "South"), ("area", EAST), ("area", "West"),
+        ("payment", "prepaid"), ("payment", "contract"),
+        ("broadband", "yes"), ("broadband", "no"),
+    }  # fmt: skip
+
+
+def test_the_overall_household_score_is_the_month_s(month):
+    ((ours, accounts),) = rows(month, "SELECT household_f1, account_f1 FROM months")
+    overall = rows(month, "SELECT f1, account_f1 FROM household_scores WHERE scope = 'overall'")
+    assert overall == [pytest.approx((ours, accounts), abs=0.001)]
+    prepaid = "SELECT account_f1, f1 > 0.6 FROM household_scores WHERE segment = 'prepaid'"
+    assert rows(month, prepaid) == [(0, True)]
