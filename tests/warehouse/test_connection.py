@@ -5,7 +5,7 @@ import pytest
 
 from hearthline.errors import Refusal, Unreachable
 from hearthline.settings import Settings
-from hearthline.warehouse.connection import connect
+from hearthline.warehouse.connection import connect, engine, libpq_url
 from tests.deliveries import changed, rows
 
 
@@ -25,6 +25,15 @@ def test_a_warehouse_from_a_later_version_is_left_alone(settings):
         pg.exec_driver_sql("UPDATE hearthline.alembic_version SET version_num = '9999'")
     with pytest.raises(Refusal, match="later hearthline"):
         months(settings)
+
+
+def test_the_servers_timeouts_and_isolation_level_do_not_apply(settings):
+    timeouts = [f"{name}_timeout" for name in ("idle_session", "statement", "lock", "transaction")]
+    defaults = dict.fromkeys(timeouts, "1h") | {"default_transaction_isolation": "serializable"}
+    options = "%20".join(f"-c{name}%3D{value}" for name, value in defaults.items())
+    with engine(f"{libpq_url(settings)}&options={options}").connect() as pg:
+        found = [pg.exec_driver_sql(f"SHOW {name}").scalar() for name in defaults]
+    assert found == ["0", "0", "0", "0", "read committed"]
 
 
 def test_a_user_needs_only_to_create_in_the_database(settings, server):
