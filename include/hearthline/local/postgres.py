@@ -1,6 +1,7 @@
 """The embedded Postgres of a home folder. It runs for as long as some process uses it.
 
-It listens on a socket in a private folder and on no network address. Three locks order its users:
+Its superuser connects through a socket in a private folder. Under `hearthline up` it also listens
+on a loopback port, where only the read-only login is let in. Three file locks order its users:
 `gate` is held while it starts or stops, `users` is shared by all who use it, and `server` is
 inherited by its own processes, so that it is held exactly while one of them lives.
 """
@@ -12,7 +13,7 @@ import signal
 import stat
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -21,11 +22,15 @@ from pydantic import SecretStr
 from hearthline.errors import Refusal
 from hearthline.local.binaries import bin_dir, launcher
 from hearthline.local.locks import holding, is_held
+from hearthline.local.ports import HOST
 from hearthline.settings import Settings
 
 __all__ = ["bin_dir", "warehouse"]
 
 NAME = "hearthline"  # of the user and of the database
+ANALYST = "analyst"  # the read-only login
+# pg_hba.conf. Postgres rejects whatever no row allows.
+ACCESS_RULES = f"local all all trust\nhost {NAME} {ANALYST} {HOST}/32 scram-sha-256\n"
 PATIENCE_S = 600  # recovery after a crash replays up to max_wal_size
 OPTIONS = {
     "listen_addresses": "",
@@ -52,19 +57,22 @@ MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str
 
 
 @contextmanager
-def warehouse(settings: Settings) -> Iterator[Settings]:
+def warehouse(settings: Settings, tcp_port: Callable[[], int] | None = None) -> Iterator[Settings]:
     """Settings whose `database_url` is the user's own, or else that of the embedded Postgres."""
     if settings.database_url:
         yield settings
         return
-    with embedded(settings.home) as url:
+    with embedded(settings.home, tcp_port) as url:
         yield settings.model_copy(update={"database_url": SecretStr(url)})
 
 
 @contextmanager
-def embedded(home: Path) -> Iterator[str]:
-    """Start or join the home's server and give its URL. The last user to leave stops it."""
-    server = _Server(home.resolve())
+def embedded(home: Path, tcp_port: Callable[[], int] | None = None) -> Iterator[str]:
+    """Start or join the home's server and give its URL. The last user to leave stops it.
+
+    If this call starts the server, `tcp_port` chooses a loopback port for the read-only login.
+    """
+    server = _Server(home.resolve(), tcp_port)
     with ExitStack() as stack:
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,11 +86,12 @@ def embedded(home: Path) -> Iterator[str]:
                 f"Cannot keep Postgres in {server.folder}: {error.strerror}. "
                 "Choose a folder that you can write to with --home."
             ) from None
-        yield f"postgresql://{NAME}@/{NAME}?host={server.sockets}&port=5432"
+        yield f"postgresql://{NAME}@/{NAME}?host={server.sockets}&port={server.port}"
 
 
 class _Server:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, tcp_port: Callable[[], int] | None) -> None:
+        self.tcp_port = tcp_port
         self.folder = home / "postgres"
         self.data = self.folder / "data"
         self.log = self.folder / "server.log"
@@ -92,6 +101,11 @@ class _Server:
         # A socket's path is limited to about 100 bytes, which a home's may exceed.
         digest = hashlib.sha256(bytes(home)).hexdigest()[:16]
         self.sockets = Path(f"/tmp/hearthline-{os.geteuid()}-{digest}")
+
+    @property
+    def port(self) -> int:
+        """The running server's port, which is also part of its socket's name."""
+        return int(self._pid_file()[3])
 
     def start(self) -> None:
         """Return when it accepts connections, whatever state a killed user left it in."""
@@ -121,9 +135,12 @@ class _Server:
         self._make_socket_folder()
         if not self.data.exists():
             self._create()
-        _hand_over(self.data)
         (self.data / "postmaster.pid").unlink(missing_ok=True)
         options = OPTIONS | {"unix_socket_directories": self.sockets}
+        if self.tcp_port:
+            (self.data / "pg_hba.conf").write_text(ACCESS_RULES)  # initdb's rules trust loopback
+            options |= {"listen_addresses": HOST, "port": self.tcp_port()}
+        _hand_over(self.data)
         flags = " ".join(f"-c {name}={value}" for name, value in options.items())
         self.log.write_bytes(b"")
         self._call(self.data, "pg_ctl", "start", "--no-wait", "--silent", "-o", flags)
@@ -163,7 +180,7 @@ class _Server:
             raise self._failure()
 
     def _pid_file(self) -> list[str]:
-        """Its first line is the server's process ID, and its eighth the server's state."""
+        """Its first line is the server's process ID, the fourth its port, the eighth its state."""
         try:
             lines = (self.data / "postmaster.pid").read_bytes().splitlines()
         except FileNotFoundError:

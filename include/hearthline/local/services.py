@@ -1,17 +1,12 @@
 """Airflow's scheduler, DAG processor and UI as child processes, all on loopback."""
 
 import json
-import os
-import secrets
-import socket
 import subprocess
 import time
-from base64 import urlsafe_b64encode
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from http.client import HTTPConnection, HTTPException
-from pathlib import Path
 from typing import Any
 
 import psycopg2
@@ -20,10 +15,11 @@ from hearthline.errors import Refusal
 from hearthline.local import processes
 from hearthline.local.airflow import PYTHON, environment, exported, log_folder
 from hearthline.local.locks import holding, is_held
+from hearthline.local.ports import HOST, first_free
 from hearthline.local.postgres import embedded
+from hearthline.local.private_files import stored_secrets
 from hearthline.settings import Settings
 
-HOST = "127.0.0.1"
 START_PATIENCE_S = 600
 STOP_PATIENCE_S = 3
 DAGS = 2
@@ -43,11 +39,11 @@ class Services:
         if is_held(folder / "up.lock"):
             raise Refusal(f"`hearthline up` is running already in {settings.home}. Use that one.")
         stack.enter_context(holding(folder / "up.lock"))
-        _refuse_busy_port(port)
+        first_free(range(port, port + 1), "--port")
         metadata = _metadata_database(stack.enter_context(embedded(settings.home)))
         stack.callback(self.stop)
-        keys = _private(folder / "keys.json", "fernet", "jwt", "api")
-        self.password = _private(folder / "passwords.json", "admin")["admin"]
+        keys = stored_secrets(folder / "keys.json", "fernet", "jwt", "api")
+        self.password = stored_secrets(folder / "passwords.json", "admin")["admin"]
         links = settings.alerts.model_dump(exclude_unset=True).get("base_url", self.url)
         self.environment = environment(
             folder,
@@ -154,28 +150,9 @@ def airflow_services(settings: Settings, port: int) -> Iterator[Services]:
         yield services
 
 
-def _refuse_busy_port(port: int) -> None:
-    try:
-        socket.create_server((HOST, port)).close()
-    except OSError as error:
-        raise Refusal(
-            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
-            "Choose another with --port."
-        ) from None
-
-
 def _metadata_database(server: str) -> str:
     with closing(psycopg2.connect(server)) as connection:
         connection.autocommit = True
         with suppress(psycopg2.errors.DuplicateDatabase):
             connection.cursor().execute("CREATE DATABASE airflow")
     return server.replace("/hearthline?", "/airflow?")
-
-
-def _private(path: Path, *names: str) -> dict[str, str]:
-    """Random secrets, made once and kept in a file that only this user can read."""
-    path.touch(mode=0o600)
-    if not path.stat().st_size:
-        made = {name: urlsafe_b64encode(secrets.token_bytes(32)).decode() for name in names}
-        path.write_text(json.dumps(made))
-    return json.loads(path.read_text())
