@@ -9,6 +9,8 @@ publishes everything at once to the `analytics` schema. Until `publish`, readers
   To publish despite a failed check, trigger the month again, naming the check and a reason.
 - **Tasks are skipped.** The month is published already, or waits for an earlier one and will be
   woken. Backfill in any order.
+- **Other settings.** Turn on *Try without publishing*, and give the *Settings to try*. The log of
+  `report` shows how the month would change, and the schema `trial` has the tables.
 - **Results.** *Browse, Hearthline months* lists each month with its report and Data Docs.
 """
 
@@ -34,7 +36,7 @@ from hearthline_operators import (
     WakeNextMonthOperator,
     record_kill,
 )
-from hearthline_operators.form import text_field
+from hearthline_operators.form import rows_field, text_field
 
 with DAG(
     "hearthline_monthly",
@@ -48,13 +50,20 @@ with DAG(
     params={
         "month": text_field("Month", "As YYYY-MM. Leave it empty in a backfill."),
         "last_month": text_field("Last month", "To run every month from Month to this one."),
-        "accept": Param(
-            None,
-            type=["null", "array"],
-            title="Accepted checks",
-            description="Failed checks that shall not stop this month, one name on each row.",
+        "accept": rows_field(
+            "Accepted checks", "Failed checks that shall not stop this month, one name on each row."
         ),
         "reason": text_field("Reason", "Why they are accepted. It is published beside them."),
+        "try": Param(
+            False,
+            "Compute a published month again into the schema trial. The log of the task report "
+            "shows the differences.",
+            type=["boolean", "null"],
+            title="Try without publishing",
+        ),
+        "set": rows_field(
+            "Settings to try", "One KEY=VALUE on each row, such as households.method=ties."
+        ),
     },
     default_args={
         "owner": "hearthline",

@@ -17,6 +17,7 @@ from hearthline.local.postgres import bin_dir
 from hearthline.months import parse_month
 from hearthline.tasks.open_month import open_month
 from hearthline.tasks.wake_next_month import next_wake
+from hearthline.trial.tasks import open_trial, run_task
 
 JAN, FEB, MAR, APR = (date(2026, month, 1) for month in (1, 2, 3, 4))
 RESULTS = (
@@ -46,8 +47,7 @@ class Run:
         for name in TASK_IDS:
             if name not in left_out:
                 step = resolve_name(f"hearthline.tasks.{name}:{name}")
-                mapped = parts.get(list(signature(step).parameters)[-1])
-                self.todo += [(step, part) for part in mapped] if mapped else [(step,)]
+                self.todo += [(step, *part) for part in _parts_of(step, parts)]
         return self
 
     def until(self, stop=None):
@@ -77,6 +77,28 @@ def run(settings, *months, **options):
     for month in months:
         Run(settings, parse_month(month) if isinstance(month, str) else month, **options).until()
         wake_all(settings)
+
+
+def trial_steps(settings, month, *changes):
+    """Run a trial as the operators do, yielding each task's name before that task."""
+    opened = open_trial(settings, month, str(uuid.uuid4()), list(changes))
+    parts = {"batch": opened.batches, "shard": opened.shards}
+    with suppress(NothingToDo):
+        for name in (name for name in TASK_IDS if name not in _WIRING):
+            yield name
+            mapped = _parts_of(resolve_name(f"hearthline.tasks.{name}:{name}"), parts)
+            for part in mapped:
+                run_task(settings, f"tasks.{name}:{name}", opened.build, *part)
+
+
+def try_month(settings, month, *changes):
+    list(trial_steps(settings, month, *changes))
+
+
+def _parts_of(step, parts):
+    """The further arguments of each call of a task, which may be mapped over batches or shards."""
+    mapped = parts.get(list(signature(step).parameters)[-1])
+    return [(part,) for part in mapped] if mapped else [()]
 
 
 def wake_all(settings):

@@ -9,7 +9,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from hearthline.errors import BadRequest, Refusal
 from hearthline.months import parse_month
 from hearthline_operators.base import Build, run_name
-from hearthline_operators.form import month_of
+from hearthline_operators.form import is_trial, month_of
 
 BUILD = "build"
 RECORDED = "failure_recorded"
@@ -63,6 +63,8 @@ def _record(context: Context, error: BaseException | None) -> None:
     from hearthline.lifecycle import outcome
     from hearthline_operators.secrets import settings_for_alerts
 
+    if is_trial(context):  # its failure is not the month's, and whoever tried it is watching
+        return
     build, month = build_of(context), None
     with suppress(Refusal):
         default = getattr(context.get("task"), "month", None)

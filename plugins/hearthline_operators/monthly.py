@@ -1,6 +1,7 @@
 """The operators of a month. Each calls one function of `hearthline.tasks`."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from airflow.sdk import Asset, BaseSensorOperator, Context, XComArg
@@ -14,9 +15,11 @@ from hearthline_operators.form import (
     WOKEN,
     accepted_checks,
     form,
+    is_trial,
     last_month_of,
     month_field,
     month_of,
+    trial_changes,
 )
 from hearthline_operators.links import DataDocsLink, ReportLink
 
@@ -74,26 +77,31 @@ class OpenMonthOperator(MonthOperator):
         return XComArg(self, "shards")
 
     def execute(self, context: Context) -> list[int]:
-        asked = form(context)
-        woken = bool(asked.get(WOKEN))
         with as_task(context):
-            month = month_of(context, self.month)
-            last = last_month_of(context, month)
-            if month_field(context, "month") and not woken:
-                call("tasks.wait_for_extracts:require_folders", month, last)
-            if not asked.get(FROM_TERMINAL):
+            month, changes = month_of(context, self.month), trial_changes(context)
+            if not form(context).get(FROM_TERMINAL):
                 log.info("This run is for %s.", f"{month:%Y-%m}")
-            opened = call(
-                "tasks.open_month:open_month",
-                month,
-                run_name(context),
-                woken,
-                accepted_checks(context),
-                asked.get("reason") or "",
-            )
+            if is_trial(context):
+                opened = call("trial.tasks:open_trial", month, run_name(context), changes)
+            else:
+                opened = self._open(context, month)
         context["ti"].xcom_push(BUILD, Build(id=opened.build, month=f"{month:%Y-%m}"))
         context["ti"].xcom_push("shards", opened.shards)
         return opened.batches
+
+    def _open(self, context: Context, month: date) -> Any:
+        asked, last = form(context), last_month_of(context, month)
+        woken = bool(asked.get(WOKEN))
+        if month_field(context, "month") and not woken:
+            call("tasks.wait_for_extracts:require_folders", month, last)
+        return call(
+            "tasks.open_month:open_month",
+            month,
+            run_name(context),
+            woken,
+            accepted_checks(context),
+            asked.get("reason") or "",
+        )
 
 
 class ListShardsOperator(MonthOperator):
@@ -133,7 +141,10 @@ class BuildOperator(MonthOperator):
         with as_task(context):
             if not isinstance(self.build, dict):
                 raise Refusal(f"Give {self.task_id} the `build` of an OpenMonthOperator.")
-            call(self.function, self.build["id"], *arguments)
+            if is_trial(context):
+                call("trial.tasks:run_task", self.function, self.build["id"], *arguments)
+            else:
+                call(self.function, self.build["id"], *arguments)
 
 
 class ShardOperator(BuildOperator):
@@ -211,14 +222,17 @@ class ValidateResultsOperator(BuildOperator):
 
 
 class ReportOperator(BuildOperator):
-    """Draw the month's report."""
+    """Draw the month's report. In a trial, log how it differs from the published month."""
 
     function = "tasks.report:report"
     operator_extra_links = (ReportLink(), DataDocsLink())
 
 
 class PublishOperator(BuildOperator):
-    """Show the build to analysts, all its tables at once, and update the asset `PUBLISHED`."""
+    """Show the build to analysts, all its tables at once, and update the asset `PUBLISHED`.
+
+    In a trial, show it in the schema `trial` instead, and end as skipped.
+    """
 
     function = "tasks.publish:publish"
     operator_extra_links = (ReportLink(), DataDocsLink())

@@ -48,7 +48,10 @@ class Runner:
         """Run the months up to the first failure, then those they wake. Return what is amiss."""
         from hearthline.lifecycle.outcome import unpublished
         from hearthline.tasks.wake_next_month import next_wake
+        from hearthline_operators.form import TRY
 
+        if form.get(TRY):  # a trial wakes nothing, and says nothing of the month's state
+            return [cause for month in months if (cause := self._run_month(month, form))]
         failures: dict[date, str | None] = {}
         for month in months:
             failures[month] = self._run_month(month, form)
@@ -65,7 +68,7 @@ class Runner:
         return [cause for cause in causes if cause]
 
     def _run_month(self, month: date, form: dict[str, Any]) -> str | None:
-        from hearthline_operators.form import FROM_TERMINAL
+        from hearthline_operators.form import FROM_TERMINAL, TRY
 
         print(f"{month:%Y-%m}" + (" (woken)" if "woken" in form else ""), file=self.terminal)
         self.refusal = ""
@@ -74,6 +77,8 @@ class Runner:
         self.under_way.unlink(missing_ok=True)
         if run.state == "success":
             return None
+        if form.get(TRY):
+            return self.refusal or f"The trial failed. The tasks' log is {self.chatter}."
         return self.refusal or self._fault(month)
 
     def _fault(self, month: date) -> str:

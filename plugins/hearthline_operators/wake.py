@@ -9,7 +9,7 @@ from airflow.sdk import Context
 from hearthline.months import add_months
 from hearthline_operators.base import as_task, call
 from hearthline_operators.failures import MonthOperator, Stopped, build_of
-from hearthline_operators.form import WOKEN, form, last_month_of, month_field, month_of
+from hearthline_operators.form import WOKEN, form, is_trial, last_month_of, month_field, month_of
 
 
 class WakeNextMonthOperator(MonthOperator, TriggerDagRunOperator):
@@ -35,7 +35,8 @@ class WakeNextMonthOperator(MonthOperator, TriggerDagRunOperator):
     def execute(self, context: Context) -> None:
         with as_task(context):
             was_stopped = self._was_stopped(context)
-            run = None if was_stopped else _next_in_range(context) or _next_due()
+            wakes = not (was_stopped or is_trial(context))
+            run = (_next_in_range(context) or _next_due()) if wakes else None
         if was_stopped:
             raise Stopped("This run was stopped before its end. Trigger the month again.")
         if run:

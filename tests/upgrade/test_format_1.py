@@ -20,7 +20,7 @@ from hearthline.privacy.hiding import hide_opt_outs
 from hearthline.settings import Settings
 from hearthline.warehouse import acceptances, migrations
 from hearthline.warehouse.connection import connect
-from tests.deliveries import APR, FEB, JAN, MAR, changed, everything_stored, rows, run
+from tests.deliveries import APR, FEB, JAN, MAR, changed, everything_stored, rows, run, try_month
 from tests.tasks.test_tables import WITHOUT_IDENTITY
 
 MAY = APR.replace(month=5)
@@ -135,6 +135,8 @@ def test_an_embedded_home_goes_on_with_its_ids_its_barred_lines_and_its_waiting_
     with warehouse(Settings(home=tmp_path, inbox=tmp_path / "inbox", settle_seconds=0)) as home:
         old = restore(archive, home)
         assert "one household" in explain(old, lines["together"], FEB)[0]
+        try_month(old, FEB, "households.method=ties")
+        assert rows(old, "SELECT DISTINCT month FROM trial.household_members") == [(FEB,)]
         run(old, APR)
         assert rows(old, "SELECT month, revision, is_stale FROM months ORDER BY 1") == [
             (month, 1 + (month == MAR), False) for month in (JAN, FEB, MAR, APR, MAY)

@@ -6,6 +6,7 @@ from importlib import import_module
 import typer
 
 from hearthline.cli.options import Home
+from hearthline.cli.trial import trial
 from hearthline.errors import Refusal, Unreachable
 
 # Each is a module of this package that holds a function of the same name.
@@ -29,6 +30,7 @@ def main() -> None:
     app.callback()(_hearthline)
     for name in COMMANDS:
         app.command()(getattr(import_module(f"hearthline.cli.{name}"), name))
+    app.command("try")(trial)
     try:
         app()
     except (Refusal, Unreachable) as refusal:

@@ -39,6 +39,6 @@ def run(
             )
     interrupt_on_termination()
     try:
-        run_months(settings, months, accept or [], reason)
+        run_months(settings, months, {"accept": accept or [], "reason": reason})
     except KeyboardInterrupt:
         raise Refusal("Stopped. No month is half published; run the same command again.") from None

@@ -115,6 +115,7 @@ def withdraw(pg: Postgres, build: Build) -> None:
     _supersede(pg, replace(build, request=latest), keep=build.id)
     pg.execute(months.published.delete().filter_by(month=build.month))
     move(pg, "withdraw", build.id)
+    move_all(pg, "discard", c.month == build.month)
 
 
 def to_wake(pg: Postgres, month: date) -> Build | None:

@@ -92,7 +92,7 @@ def report_success(pg: Postgres, settings: Settings, month: date, outcomes: list
 def unpublished(settings: Settings, month: date) -> str | None:
     """None if the month's latest run left it published. Otherwise the cause and the remedy."""
     with connect(settings) as pg:
-        attempts = builds.where(pg, c.month == month, c.state != "superseded")
+        attempts = builds.where(pg, c.month == month, builds.is_attempt())
     if any(build.state == "published" for build in attempts):
         # A run that is still going is someone else's.
         attempts = [build for build in attempts if build.state != "running"]

@@ -40,7 +40,7 @@ class MonthState:
 def month_states(settings: Settings) -> list[MonthState]:
     with connect(settings) as pg:
         served = {row.month: row for row in pg.execute(_MONTHS.select())}
-        live = builds.where(pg, builds.c.state != "superseded")
+        live = builds.where(pg, builds.is_attempt())
         return [
             _state(pg, list(attempts), served.get(month))
             for month, attempts in groupby(live, lambda build: build.month)

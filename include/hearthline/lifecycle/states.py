@@ -1,7 +1,8 @@
 """The states of a build, and the one table of transitions between them.
 
-A build starts as `running`. Every later change goes through `move` or `move_all`, so nothing that
-is missing from `TRANSITIONS` can happen. docs/operating.md draws the table.
+A build starts as `running`, or as `trying` if it is a trial. Every later change goes through `move`
+or `move_all`, so nothing that is missing from `TRANSITIONS` can happen. docs/operating.md draws the
+table.
 """
 
 from typing import Any, Literal, NamedTuple
@@ -13,8 +14,13 @@ from hearthline.warehouse import builds
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables import months
 
-State = Literal["running", "waiting", "refused", "crashed", "published", "withdrawn", "superseded"]
-Event = Literal["wait", "refuse", "crash", "resume", "publish", "withdraw", "supersede"]
+State = Literal[
+    "running", "waiting", "refused", "crashed", "published", "withdrawn", "superseded", "trying",
+    "tried",
+]  # fmt: skip
+Event = Literal[
+    "wait", "refuse", "crash", "resume", "publish", "withdraw", "supersede", "keep", "discard"
+]
 
 
 class Transition(NamedTuple):
@@ -32,6 +38,8 @@ TRANSITIONS: dict[Event, Transition] = {
     "supersede": Transition(
         ("running", "waiting", "refused", "crashed", "published", "withdrawn"), "superseded"
     ),
+    "keep": Transition(("trying",), "tried"),
+    "discard": Transition(("trying", "tried"), "superseded"),
 }
 
 

@@ -67,7 +67,8 @@ def computing(settings: Settings, build: int, name: str) -> Iterator[Task]:
         if name not in ("report", "publish"):  # the rest change the results, or judge them anew
             checks.forget(task.pg, build, "results")
         # Marking a failed task as a success in Airflow does not get a month past its checks.
-        checks.refuse_if_blocked(task.build.month, checks.of_build(task.pg, build))
+        if not task.build.is_trial:
+            checks.refuse_if_blocked(task.build.month, checks.of_build(task.pg, build))
         yield task
 
 
@@ -75,9 +76,13 @@ def overtaken(pg: Postgres, build: Build) -> NothingToDo | None:
     """If another run changed what this one reads, end it: it is woken anew if still needed."""
     build = builds.get(pg, build.id)
     inputs = order.current_inputs(pg, build, build.settings)
+    current = (inputs.input_digest, inputs.replaces_id) == (build.input_digest, build.replaces_id)
+    if build.is_trial:  # which is neither woken nor held up by another month
+        if current:
+            return None
+        raise Refusal(f"What the trial of {build.month:%Y-%m} read has changed. Start a new one.")
     if order.supersede_if_unchanged(pg, build, inputs.input_digest):
         return NothingToDo(f"Another run has published {build.month:%Y-%m}.")
-    current = (inputs.input_digest, inputs.replaces_id) == (build.input_digest, build.replaces_id)
     if current and not order.awaited(pg, build.month):
         return None
     message = f"What {build.month:%Y-%m} read has changed meanwhile, so it starts again."
@@ -109,9 +114,9 @@ def refuse_if_inbox_changed(task: Task) -> None:
 def _resume(pg: Postgres, build: int, revive: bool) -> Build:
     with month_order_lock(pg):
         found = builds.get(pg, build)
-        if found.state in ("published", "withdrawn"):
+        if found.state in ("published", "withdrawn", "tried"):
             raise NothingToDo(f"This run of {found.month:%Y-%m} is over. Trigger a new one.")
-        if found.state != "running":
+        if found.state not in ("running", "trying"):
             builds.update(pg, build, resumed=True)
             if revive:
                 move(pg, "resume", build, message=None)

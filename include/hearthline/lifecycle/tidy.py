@@ -30,12 +30,13 @@ def tidy(pg: Postgres) -> None:
     served = [build.id for build in builds.where(pg, builds.IS_PUBLISHED)]
     # A month's graph stays until every reader can see that a later month is published.
     followed = served[: max((at for at, build in enumerate(served) if build in settled), default=0)]
+    tried = list(pg.scalars(sa.select(builds.c.id).filter_by(state="tried")))
     unread = [
         each
         for each in found
         if each.owner not in owners
-        or (each.owner in served and each.table is graph.ties)
-        or (each.owner in followed and each.table in graph.WINDOW_GRAPH)
+        or (each.owner in served + tried and each.table is graph.ties)
+        or (each.owner in followed + tried and each.table in graph.WINDOW_GRAPH)
     ]
     for owner, tables in groupby(sorted(unread, key=lambda each: each.owner), lambda e: e.owner):
         with transaction(pg):
@@ -59,6 +60,6 @@ def _delete_unread_deliveries() -> sa.Delete:
     running = sa.select(build.id).filter_by(state="running")
     inputs = months.build_inputs.c
     return months.deliveries.delete().where(
-        ~sa.exists().where(build.delivery_id == delivery),
+        ~sa.exists().where(build.delivery_id == delivery, ~builds.IS_TRIAL),
         ~sa.exists().where(inputs.delivery_id == delivery, inputs.build_id.in_(running)),
     )

@@ -10,6 +10,9 @@ from hearthline.warehouse.connection import transaction
 def enforce(task: Task, stage: str, verdict: Verdict) -> None:
     """Store the verdict of `delivery` or `results`, and refuse the month if a check blocks it."""
     pg, build = task.pg, task.build
+    if build.is_trial:  # its outcomes are only shown, with its differences
+        checks.save(pg, build.id, stage, acceptances.apply(pg, build.month, verdict.outcomes))
+        return
     with transaction(pg):
         acceptances.bind(pg, build.month, verdict.outcomes)
         outcomes = acceptances.apply(pg, build.month, verdict.outcomes)

@@ -21,8 +21,8 @@ VERDICT = "verdict"
 UNDER_WAY = "under-way"
 
 
-def run_months(settings: Settings, months: list[date], accept: list[str], reason: str) -> None:
-    """Return if all the months end up published, and refuse with the cause otherwise."""
+def run_months(settings: Settings, months: list[date], form: dict[str, object]) -> None:
+    """Run each month with these values in the trigger form, or refuse with the cause."""
     log = log_folder(settings) / f"run-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}.log"
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="hearthline-")))
@@ -40,7 +40,7 @@ def run_months(settings: Settings, months: list[date], accept: list[str], reason
         settings = stack.enter_context(_ready_warehouse(settings))
         request = {
             "months": [f"{month:%Y-%m}" for month in months],
-            "form": {"accept": accept, "reason": reason},
+            "form": form,
             "environment": exported(settings),
             "log": str(log),
         }

@@ -69,6 +69,6 @@ def _feeds_due(pg: Postgres, settings: Settings, month: date) -> set[str]:
 
 def _alert_if_expected(pg: Postgres, settings: Settings, month: date, message: str) -> None:
     """Nothing is due before the first delivery, nor for a month that came another way."""
-    known = {build.month for build in builds.where(pg, builds.c.state != "superseded")}
+    known = {build.month for build in builds.where(pg, builds.is_attempt())}
     if add_months(month, -1) in known and month not in known:
         alert_once(pg, settings, "overdue", month, message)

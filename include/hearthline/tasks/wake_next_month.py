@@ -18,7 +18,8 @@ class Wake:
 def is_unfinished(settings: Settings, build: int) -> bool:
     """A build that is still running when its run's other tasks are over was cut short."""
     with connect(settings) as pg:
-        return bool(builds.where(pg, builds.c.id == build, builds.c.state == "running"))
+        under_way = builds.c.state.in_(["running", "trying"])
+        return bool(builds.where(pg, builds.c.id == build, under_way))
 
 
 def next_wake(settings: Settings) -> Wake | None:

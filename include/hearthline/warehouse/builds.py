@@ -13,6 +13,13 @@ from hearthline.warehouse.tables.partitioned import Owner
 
 c = months.builds.c
 IS_PUBLISHED = c.state == "published"
+TRIAL_STATES = ("trying", "tried")
+IS_TRIAL = c.state.in_(TRIAL_STATES)
+
+
+def is_attempt(state: sa.ColumnElement[str] = c.state) -> sa.ColumnElement[bool]:
+    """Whether a build has a part in its month's state: it is neither replaced nor a trial."""
+    return state.not_in(["superseded", *TRIAL_STATES])
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,10 @@ class Build:
     def owner(self) -> Owner:
         """For its tables that have no shards."""
         return Owner(self.id, self.month)
+
+    @property
+    def is_trial(self) -> bool:
+        return self.state in TRIAL_STATES
 
 
 def where(pg: Postgres, *conditions: sa.ColumnElement[bool]) -> list[Build]:
@@ -66,8 +77,19 @@ def published_before(pg: Postgres, month: date) -> list[Build]:
     return where(pg, IS_PUBLISHED, c.month < month)
 
 
-def start(pg: Postgres, month: date, request: int | None = None, run_id: str | None = None) -> int:
-    values = {"month": month, "run_id": run_id} | ({"request": request} if request else {})
+def start(
+    pg: Postgres,
+    month: date,
+    request: int | None = None,
+    run_id: str | None = None,
+    trial: bool = False,
+) -> int:
+    values: dict[str, object] = {
+        "month": month,
+        "run_id": run_id,
+        "state": "trying" if trial else "running",
+    }
+    values |= {"request": request} if request else {}
     return pg.execute(months.builds.insert().values(values).returning(c.id)).scalar_one()
 
 

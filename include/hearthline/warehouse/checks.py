@@ -1,5 +1,6 @@
 """What the checks said of each build, and whether each stage of them ran to its end."""
 
+from collections.abc import Iterable
 from datetime import date
 
 import sqlalchemy as sa
@@ -35,7 +36,9 @@ def of_build(pg: Postgres, build: int) -> list[Outcome]:
     return [Outcome(**row) for row in pg.execute(query.order_by(checks.c.name)).mappings()]
 
 
-def refuse_if_unchecked(pg: Postgres, build: int, month: date) -> None:
+def refuse_if_unchecked(
+    pg: Postgres, build: int, month: date, stages: Iterable[str] = TASKS
+) -> None:
     """A missing outcome is no pass, and nor is one of tables that have changed since."""
     done = checked_stages.c
     current = sa.select(done.stage).where(
@@ -45,7 +48,7 @@ def refuse_if_unchecked(pg: Postgres, build: int, month: date) -> None:
         done.input_digest == builds.c.input_digest,
     )
     finished = set(pg.scalars(current))
-    for task in (task for stage, task in TASKS.items() if stage not in finished):
+    for task in (TASKS[stage] for stage in stages if stage not in finished):
         raise Refusal(
             f"`{task}` has not checked the present tables of {month:%Y-%m}, so it is not "
             "published. If that task was marked as a success, or an earlier one ran after it, "

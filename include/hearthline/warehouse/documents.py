@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
+from hearthline.warehouse.builds import is_attempt
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables.months import builds, documents, served
 
@@ -57,7 +58,7 @@ def latest(pg: Postgres, month: date, path: str) -> Document | None:
     build, later = builds.c, builds.alias("later").c
     is_stale = sa.exists().where(served.c.build_id == build.id, served.c.is_stale)
     has_later_run = sa.exists().where(
-        later.month == month, later.id > build.id, later.state != "superseded"
+        later.month == month, later.id > build.id, is_attempt(later.state)
     )
     query = _current(documents.c.content, build.state, build.started_at, is_stale, has_later_run)
     query = query.where(build.month == month, documents.c.path == path)

@@ -101,7 +101,7 @@ builds = Table(
     Column("settings", JSONB),
     Column("revision", Integer),
     Column("started_at", DateTime(timezone=True)),
-    Column("published_at", DateTime(timezone=True)),
+    Column("published_at", DateTime(timezone=True)),  # or when a trial was kept
     Column("retired_in", NullType),  # the `xid` of the transaction that took it from sight
 )
 

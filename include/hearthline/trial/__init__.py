@@ -1,0 +1,1 @@
+"""Trials: a published month computed again under other settings, and never published."""
