@@ -28,3 +28,6 @@ BEGIN
         COMMENT ON COLUMN analytics.current_household_members.%1$I IS %2$L',
         passed, 'Passed through from the subscribers feed.');
 END $$;
+
+-- Detection unites the window's `monthly_places` itself.
+DROP TABLE hearthline.places;

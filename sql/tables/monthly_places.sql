@@ -2,9 +2,9 @@
 -- Two masks share a word while grouping, since each aggregate costs a tenth of the query.
 SELECT
     key, month,
-    (nights_and_days >> 32)::BIGINT AS nights,
-    (nights_and_days & 4294967295)::BIGINT AS days,
-    shoulder_hours::BIGINT AS shoulder_hours,
+    (nights_and_days >> 32)::UINTEGER AS nights,
+    (nights_and_days & 4294967295)::UINTEGER AS days,
+    shoulder_hours,
     antenna
 FROM (
     SELECT key, antenna, month,

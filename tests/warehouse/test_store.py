@@ -15,6 +15,7 @@ AWKWARD = {
     pa.string(): ["", "A1", 'a,"b"\r\n', "\\.", "Peña ÿ", "NULL", "\\N"],
     pa.int64(): [0, -(2**63), 2**63 - 1],
     pa.int32(): [0, -1, 2**31 - 1],
+    pa.uint32(): [0, 1, 2**31, 2**32 - 1],
     pa.float64(): [0.1, -1e300, 5e-324],
     pa.float32(): [0.1, 33.0],
     pa.bool_(): [True, False],
@@ -22,12 +23,14 @@ AWKWARD = {
     pa.timestamp("us"): [datetime(1900, 1, 1), datetime(2026, 3, 1, 23, 59, 59)],
 }
 NULLABLE = {"duration_s", "antenna", "callee_antenna", "income_month", "income", "age", "client"}
+TABLES = (records.cdr, records.bank, records.monthly_pairs, records.monthly_places)
 
 
 def drawn(table, count):
     chance, schema = np.random.default_rng(count), empty_rows(table).schema
+    nullable = NULLABLE if table is not records.monthly_places else ()
     columns = {
-        field.name: pa.array(AWKWARD[field.type] + [None] * (field.name in NULLABLE), field.type)
+        field.name: pa.array(AWKWARD[field.type] + [None] * (field.name in nullable), field.type)
         for field in schema
     }
     rows = {
@@ -40,7 +43,7 @@ def test_rows_survive_the_round_trip_in_any_shards(settings, monkeypatch):
     monkeypatch.setattr("hearthline.warehouse.scans.PAGES_AT_ONCE", 1)
     with connect(settings), postgres_store(settings) as store:
         for number, count in enumerate([0, 1, 1500]):
-            for table in (records.cdr, records.bank, records.monthly_pairs):
+            for table in TABLES:
                 owner, rows = Owner(number, date(2026, 1, 1), shards=3), drawn(table, count)
                 store.append(table, owner, rows)
                 store.commit()

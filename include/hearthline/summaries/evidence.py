@@ -1,5 +1,6 @@
 """From a build's stored graph to the numbered arrays that the methods read."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import timedelta
@@ -26,13 +27,14 @@ from hearthline.graph.window import (
 from hearthline.months import add_months
 from hearthline.queries import set_variables
 from hearthline.settings import Settings
+from hearthline.summaries.places import read_places
 from hearthline.summaries.roster import read_lines
 from hearthline.summaries.sources import Sources, fetch_antennas, fetch_new_holders
 from hearthline.summaries.workspace import Workspace
-from hearthline.warehouse.arrow_types import as_words, empty_rows
 from hearthline.warehouse.tables import graph, records
 from hearthline.warehouse.tables.columns import Holds
-from hearthline.warehouse.tables.partitioned import Partitioned
+
+EDGE_COUNTS = (*records.PAIR_COUNTS, "recent")
 
 
 @dataclass(frozen=True)
@@ -47,22 +49,30 @@ def read_graph(
     settings: Settings,
     only: list[int] | None = None,
     with_places: bool = True,
+    counts: Sequence[str] = EDGE_COUNTS,
 ) -> Graph:
-    """With `only`, the window holds just the pairs and places of the lines with those keys."""
+    """With `only`, the window holds just the pairs and places of the lines with those keys.
+
+    The pairs' columns that `counts` does not name are left empty.
+    """
     store, months = work.store, settings.window.months
     day_zero = sources.first_of(months) - timedelta(days=1)
     listed = read_lines(store, sources.build)
     everyone, gone = words(listed["key"]), listed["months_gone"].to_numpy().astype(np.int32)
     count = int((gone == 0).sum())
 
-    def read(table: Partitioned) -> pa.Table:
-        rows = table.scan(sources.build)
-        return store.read(rows.naming(only, table.holding(Holds.KEY)) if only else rows)
-
+    ends = graph.edges.holding(Holds.KEY)
+    edges = graph.edges.scan(sources.build, only=[*ends, *counts])
     with ThreadPoolExecutor(1) as beside:
-        numbering = beside.submit(lambda: _number_pairs(read(graph.edges), everyone[:count]))
-        names, places = _number_places(
-            read(graph.places) if with_places else empty_rows(graph.places), everyone
+        numbering = beside.submit(
+            lambda: _number_pairs(
+                store.read(edges.naming(only, ends) if only else edges), everyone[:count]
+            )
+        )
+        names, places = (
+            read_places(work, sources, settings, everyone, only)
+            if with_places
+            else ([], _no_places(len(everyone)))
         )
         nodes, pairs = numbering.result()
     columns: tuple[NDArray, ...] = (
@@ -122,6 +132,7 @@ def _number_pairs(edges: pa.Table, subscribers: Words) -> tuple[Words, Pairs]:
     order, turned = np.argsort(keys), one > other
     keys = keys[order]
     columns = {"a": (keys >> 32).astype(np.int32), "b": keys.astype(np.int32)}
+    columns |= dict.fromkeys(EDGE_COUNTS, np.empty(0, np.int32))
 
     def in_order(name: str) -> Int32s:
         values = edges[name].to_numpy()
@@ -135,23 +146,9 @@ def _number_pairs(edges: pa.Table, subscribers: Words) -> tuple[Words, Pairs]:
     return np.concatenate([subscribers, others]), Pairs(**columns)
 
 
-def _number_places(rows: pa.Table, lines: Words) -> tuple[list[str], Places]:
-    """The names of the antennas that the lines were seen at, in order, and the lines' places."""
-    line = positions(rows["key"], lines)
-    spelled = rows["antenna"].dictionary_encode().combine_chunks()
-    rank = pc.rank(spelled.dictionary).to_numpy().astype(np.int32) - 1
-    entries = pair_keys(line, rank[spelled.indices.to_numpy()])
-    order = np.argsort(entries)[np.count_nonzero(line < 0) :]
-    antenna = entries[order].astype(np.int32)
-    used = np.bincount(antenna, minlength=len(rank)) > 0
-    start = np.cumsum(np.bincount(line + 1, minlength=len(lines) + 1))
-
-    places = Places(
-        start - start[0],
-        (np.cumsum(used, dtype=np.int32) - 1)[antenna],
-        *(as_words(rows[name], 2).take(order, axis=0) for name in records.DAY_MASKS),
-    )
-    return spelled.dictionary.sort().filter(pa.array(used)).to_pylist(), places
+def _no_places(lines: int) -> Places:
+    masks = np.empty((0, 2), np.uint64)
+    return Places(np.zeros(lines + 1, np.int64), np.empty(0, np.int32), masks, masks, masks)
 
 
 def _places_of(places: Places, first: int, stop: int) -> Places:

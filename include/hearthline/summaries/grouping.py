@@ -1,11 +1,10 @@
-"""Numba loops that group rows by two 64-bit words, and unite their masks.
+"""A Numba loop that groups rows by two 64-bit words.
 
 DuckDB's GROUP BY does the same, with several times the memory when most groups are small.
 """
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 from hearthline.graph.lookups import Words, home_slot
 from hearthline.graph.window import Int32s
@@ -41,15 +40,3 @@ def group_rows(first: Words, second: Words) -> tuple[Int32s, Int32s]:
                     group[row] = group[leader]
                 slot = slot + 1 if slot + 1 < len(slots) else 0
     return group, leaders[:count]
-
-
-@njit(cache=True, nogil=True)
-def united_masks(group: Int32s, masks: Words, shifts: Int32s, groups: int) -> NDArray[np.uint64]:
-    """The union of each group's 32-bit masks in two words, each mask moved up by its shift."""
-    united = np.zeros((groups, 2), np.uint64)
-    for row in range(len(group)):
-        word, shift = shifts[row] >> 6, np.uint64(shifts[row] & 63)
-        united[group[row], word] |= masks[row] << shift
-        if word == 0 and shift > 32:
-            united[group[row], 1] |= masks[row] >> (np.uint64(64) - shift)
-    return united

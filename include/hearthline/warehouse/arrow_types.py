@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
+from hearthline.warehouse.tables.columns import DayMask
 from hearthline.warehouse.tables.partitioned import Partitioned
 
 _TYPES = {
@@ -18,7 +18,7 @@ _TYPES = {
     sa.Boolean: pa.bool_(),
     sa.Text: pa.string(),
     sa.String: pa.string(),
-    sa.LargeBinary: pa.large_binary(),
+    DayMask: pa.uint32(),
     sa.Date: pa.date32(),
     sa.DateTime: pa.timestamp("us"),
 }
@@ -29,24 +29,6 @@ def arrow_types(columns: Iterable[sa.ColumnElement]) -> dict[str, pa.DataType]:
     return {c.name: _TYPES[type(c.type)] for c in columns if type(c.type) in _TYPES}
 
 
-def as_bytes(values: np.ndarray) -> pa.Array:
-    """Each row of a matrix as one binary value, without copying."""
-    ends = np.arange(len(values) + 1) * values.shape[1] * values.itemsize
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(values.reshape(-1))]
-    return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
-
-
-def as_words(column: pa.ChunkedArray, words: int) -> np.ndarray:
-    """The reverse of `as_bytes`, for values of so many 64-bit words."""
-    fixed = column.cast(pa.binary(8 * words))
-    parts = [
-        np.frombuffer(part.buffers()[1], np.uint64, words * len(part), 8 * words * part.offset)
-        for part in fixed.chunks
-        if len(part)
-    ]
-    return np.concatenate([np.empty(0, np.uint64), *parts]).reshape(-1, words)
-
-
 def empty_rows(table: Partitioned) -> pa.Table:
     return pa.schema(arrow_types(table.columns)).empty_table()
 
@@ -54,7 +36,7 @@ def empty_rows(table: Partitioned) -> pa.Table:
 def typed(table: Partitioned, rows: pa.Table) -> pa.Table:
     """The rows in the table's types. Binary COPY takes bytes as they are, whatever their type.
 
-    Unsigned 64-bit keys and masks keep their bits. A column that settings have added is text.
+    Unsigned 64-bit keys keep their bits. A column that settings have added is text.
     """
     types = arrow_types(table.columns)
     types |= {field.name: field.type for field in rows.schema if field.type == pa.large_string()}

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import REGCLASS
 
-from hearthline.warehouse.arrow_types import arrow_types, as_bytes
+from hearthline.warehouse.arrow_types import arrow_types
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.copying import copy_out
 from hearthline.warehouse.partitions import as_sql, quoted
@@ -25,6 +25,7 @@ PAGES_AT_ONCE = 256  # 2 MB of the table; larger ranges make Postgres ask the sy
 _BINARY = {
     pa.int64(): ("int8send", ">i8", 0),
     pa.int32(): ("int4send", ">i4", 0),
+    pa.uint32(): ("int8send", ">i8", 0),
     pa.int16(): ("int2send", ">i2", 0),
     pa.float64(): ("float8send", ">f8", 0),
     pa.float32(): ("float4send", ">f4", 0),
@@ -45,9 +46,8 @@ class PageRange:
         fields = _fields(copy_out(pg, self.query, "FORMAT binary"))
         (rows,) = struct.unpack(">q", next(fields))
         columns: dict[str, np.ndarray | pa.Array] = {}
-        for names in _twins(self.schema):
-            both = np.frombuffer(next(fields), ">i4").reshape(rows, 2)
-            columns |= {name: both[:, at].astype(np.int32) for at, name in enumerate(names)}
+        for high, low in _twins(self.schema):
+            columns[high.name], columns[low.name] = _unpacked(next(fields), high.type)
         for field in (field for field in self.schema if field.name not in columns):
             columns[field.name] = _decoded(field, fields, rows)
         return pa.record_batch(columns).select(self.schema.names)
@@ -67,8 +67,7 @@ def page_ranges(pg: Postgres, query: sa.Select) -> list[PageRange]:
     schema = pa.schema(pa.field(name, kind, name not in required) for name, kind in types.items())
     columns, strings = dict(query.selected_columns.items()), []
     for high, low in _twins(schema):
-        word = sa.cast(columns.pop(high), sa.BigInteger).bitwise_lshift(32)
-        word = word.bitwise_or(sa.cast(columns.pop(low), sa.BigInteger).bitwise_and(2**32 - 1))
+        word = _packed(columns.pop(high.name), columns.pop(low.name), high.type)
         strings.append(_joined(sa.func.int8send(word)))
     for name, column in columns.items():
         strings += _encoded(column, schema.field(name))
@@ -80,10 +79,23 @@ def page_ranges(pg: Postgres, query: sa.Select) -> list[PageRange]:
     ]
 
 
-def _twins(schema: pa.Schema) -> list[tuple[str, str]]:
+def _twins(schema: pa.Schema) -> Iterator[tuple[pa.Field, pa.Field]]:
     """32-bit columns travel two to a word, since Postgres's cost is per value and not per byte."""
-    names = [field.name for field in schema if field.type == pa.int32() and not field.nullable]
-    return list(zip(names[::2], names[1::2], strict=False))
+    for kind in (pa.int32(), pa.uint32()):
+        fields = [field for field in schema if field.type == kind and not field.nullable]
+        yield from zip(fields[::2], fields[1::2], strict=False)
+
+
+def _packed(high: sa.ColumnElement, low: sa.ColumnElement, kind: pa.DataType) -> sa.ColumnElement:
+    """Two operators, with no cast, since each costs a tenth of what sending the word does."""
+    return (high.bitwise_lshift(32) if kind == pa.uint32() else high * 2**32) + low
+
+
+def _unpacked(content: memoryview, kind: pa.DataType) -> tuple[np.ndarray, np.ndarray]:
+    dtype = np.dtype(kind.to_pandas_dtype())
+    both = np.frombuffer(content, dtype.newbyteorder(">")).reshape(-1, 2)
+    low = both[:, 1].astype(dtype)
+    return both[:, 0] + (low < 0), low  # a negative low half has borrowed one from the high half
 
 
 def _joined(value: sa.ColumnElement, between: bytes = b"") -> sa.ColumnElement:
@@ -99,9 +111,6 @@ def _encoded(column: sa.ColumnElement, field: pa.Field) -> Iterator[sa.ColumnEle
     if field.type == pa.string():  # Postgres's text never holds a zero byte
         yield _joined(sa.func.coalesce(sa.func.textsend(column), _constant(_NULL_TEXT)), b"\0")
         return
-    if field.type == pa.large_binary():  # ours are of one length, and never NULL
-        yield _joined(column)
-        return
     if field.type == pa.bool_():
         yield flags(column)
     else:
@@ -115,15 +124,11 @@ def _decoded(field: pa.Field, fields: Iterator[memoryview], rows: int) -> pa.Arr
     if field.type == pa.string():
         texts = pc.split_pattern(pa.array([bytes(content)]), b"\0").flatten()[:rows]
         return pc.if_else(pc.equal(texts, _NULL_TEXT), None, texts).cast(pa.string())
-    if field.type == pa.large_binary():
-        return as_bytes(
-            np.frombuffer(content, np.uint8).reshape(rows, len(content) // max(rows, 1))
-        )
     absent = np.frombuffer(next(fields), bool) if field.nullable else None
     if field.type == pa.bool_():
         return pa.array(np.frombuffer(content, bool), mask=absent)
     _, form, year_1970 = _BINARY[field.type]
-    values = np.frombuffer(content, form).astype(form[1:])
+    values = np.frombuffer(content, form).astype(f"{form[1]}{field.type.byte_width}")
     if year_1970:
         values -= year_1970
     if absent is not None:

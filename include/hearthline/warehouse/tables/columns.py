@@ -7,6 +7,10 @@ from sqlalchemy import BigInteger, Column, Integer, MetaData, Text
 metadata = MetaData(schema="hearthline")
 
 
+class DayMask(BigInteger):
+    """32 bits, one for each day. Postgres has no unsigned type, so it keeps them in a `bigint`."""
+
+
 class Holds(Enum):
     KEY = "a line's 64-bit key, stored signed; the row is about that line"
     LINE = "a line's text; the row is about that line"

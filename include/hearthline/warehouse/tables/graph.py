@@ -8,14 +8,13 @@ from sqlalchemy import (
     Date,
     Double,
     Integer,
-    LargeBinary,
     SmallInteger,
     Text,
 )
 
 from hearthline.warehouse.tables.columns import counts, line_key, person_digits
 from hearthline.warehouse.tables.partitioned import Partitioned
-from hearthline.warehouse.tables.records import DAY_MASKS, PAIR_COUNTS
+from hearthline.warehouse.tables.records import PAIR_COUNTS
 
 # Written by `validate`.
 
@@ -53,16 +52,6 @@ edges = Partitioned(
     line_key("key_b"),
     *counts(*PAIR_COUNTS, "recent"),
     shard_by=("key_a", "key_b"),
-)
-# The window's union of `monthly_places`. Each mask has 128 bits, and `get_bit(nights, d)` is
-# day d of the window, whose eve is day 0.
-places = Partitioned(
-    "places",
-    "build_id",
-    line_key(),
-    *(Column(name, LargeBinary) for name in DAY_MASKS),
-    Column("antenna", Text),
-    shard_by=("key",),
 )
 
 # Written by `detect_households`.
@@ -159,4 +148,4 @@ income_evidence = Partitioned(
 )  # fmt: skip
 
 # Kept for the newest published month alone, since they can be made again from the summaries.
-WINDOW_GRAPH = (lines, edges, places)
+WINDOW_GRAPH = (lines, edges)

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy import REAL, BigInteger, Boolean, Column, Date, DateTime, Double, Integer, Text
 
-from hearthline.warehouse.tables.columns import counts, derived_name, line_key, line_text
+from hearthline.warehouse.tables.columns import DayMask, counts, derived_name, line_key, line_text
 from hearthline.warehouse.tables.partitioned import Owner, Partitioned
 
 PAIR_COUNTS = (
@@ -105,7 +105,7 @@ monthly_places = Partitioned(
     "monthly_places",
     "delivery_id",
     line_key(),
-    *(Column(name, BigInteger) for name in DAY_MASKS),
+    *(Column(name, DayMask) for name in DAY_MASKS),
     Column("antenna", Text),
     shard_by=("key",),
 )
