@@ -1,5 +1,7 @@
-"""### Withdraw a month, erase lines or apply retention
+"""### Check the months, withdraw one, erase lines or apply retention
 
+- **check** runs by itself every hour. It alerts, once, when a run was killed or when a published
+  month's files or settings have changed.
 - **withdraw** unpublishes the month named in the form.
 - **erase** removes people from everything stored. Airflow keeps whatever is typed into a form, so
   the lines don't go there. First, under *Admin, Variables*, add `hearthline_secret_lines_to_erase`
@@ -16,15 +18,17 @@ from hearthline_operators.maintenance import LINES_TO_ERASE, MaintenanceOperator
 
 with DAG(
     "hearthline_maintenance",
-    description="Withdraw a month, erase lines or apply retention",
+    description="Check the months, withdraw one, erase lines or apply retention",
     doc_md=__doc__,
     tags={"hearthline"},
-    schedule=None,
+    schedule="@hourly",
+    catchup=False,
     max_active_runs=1,
     params={
         "action": Param(
+            "check",
             type="string",
-            enum=["withdraw", "erase", "retention"],
+            enum=["check", "withdraw", "erase", "retention"],
             title="Action",
             description=f"To erase, first list the lines in the variable {LINES_TO_ERASE}.",
         ),

@@ -73,3 +73,11 @@ def new_settings(server, tmp_path_factory):
 @pytest.fixture
 def settings(new_settings):
     return new_settings()
+
+
+@pytest.fixture
+def alerts(monkeypatch):
+    """The alerts that the steps send."""
+    sent = []
+    monkeypatch.setattr("hearthline.lifecycle.outcome.send", lambda _, alert: sent.append(alert))
+    return sent

@@ -41,7 +41,7 @@ class Run:
     def clear(self, after_validate=False):
         """Start, or do what Airflow does when `validate`, or the task after it, is cleared."""
         opened = self._call(open_month, self.month, *self._form)
-        self.build, self.todo = opened.build, []
+        self.build, self.files, self.todo = opened.build, opened.files, []
         parts = {"batch": opened.batches, "shard": opened.shards}
         left_out = {*_WIRING, after_validate and "validate", not self._draw and "report"}
         for name in TASK_IDS:

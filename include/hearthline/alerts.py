@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 20
 
-Kind = Literal["failed", "warning", "crashed", "overdue", "waiting", "recovered"]
+Kind = Literal["failed", "warning", "crashed", "overdue", "waiting", "changed", "recovered"]
 
 # For each kind: the headline, Apprise's notification type, and what to do.
 _WORDING: dict[Kind, tuple[str, str, str]] = {
@@ -31,6 +31,12 @@ _WORDING: dict[Kind, tuple[str, str, str]] = {
         "is waiting for an earlier month",
         "warning",
         "Publish the earlier month, and this one follows by itself.",
+    ),
+    "changed": (
+        "has changed since it was published",
+        "warning",
+        "Analysts see what was computed before the change. To apply it, run each month that is "
+        "named here again, and later months follow.",
     ),
     "recovered": ("has recovered and is published", "success", ""),
 }

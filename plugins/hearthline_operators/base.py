@@ -21,6 +21,7 @@ class Build(TypedDict):
 
     id: int
     month: str
+    files: str  # a digest of the delivery's contents
 
 
 def run_name(context: Context) -> str:
@@ -51,11 +52,12 @@ def as_task(context: Context) -> Iterator[None]:
         logging.getLogger("airflow.task").info("::group::Traceback")
         raise AirflowFailException(reword(str(refusal))) from None
     except Exception as error:
-        from hearthline.lifecycle.outcome import describe
+        from hearthline.lifecycle.causes import describe
 
-        log.warning("%s", describe(error))
+        cause = describe(error)
+        log.warning("%s", cause)
         # A library's message can quote a row, so only the frames of the original are kept.
-        raise AirflowException(describe(error)).with_traceback(error.__traceback__) from None
+        raise AirflowException(cause).with_traceback(error.__traceback__) from None
 
 
 @contextmanager

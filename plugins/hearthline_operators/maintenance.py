@@ -1,4 +1,4 @@
-"""The operator that withdraws a month, erases lines or applies retention."""
+"""The operator that checks the months, withdraws one, erases lines or applies retention."""
 
 import re
 
@@ -16,13 +16,15 @@ _SEVERAL_LINES = re.compile(r"[,;\t]|\S{9,}\s.*\S{9,}")
 
 
 class MaintenanceOperator(BaseOperator):
-    """Do the `action` of the run's form: `withdraw` its `month`, `erase`, or apply `retention`."""
+    """Do the form's `action`: `check`, `withdraw` its `month`, `erase`, or apply `retention`."""
 
     def execute(self, context: Context) -> None:
         asked = form(context)
         force = asked.get("force") is True
         with as_task(context):
             match asked.get("action"):
+                case "check":
+                    log.info(call("lifecycle.changes:check_months"))
                 case "withdraw":
                     if not (month := month_field(context, "month")):
                         raise Refusal("No month was given. Trigger the DAG again with one.")

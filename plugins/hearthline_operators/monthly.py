@@ -85,7 +85,8 @@ class OpenMonthOperator(MonthOperator):
                 opened = call("trial.tasks:open_trial", month, run_name(context), changes)
             else:
                 opened = self._open(context, month)
-        context["ti"].xcom_push(BUILD, Build(id=opened.build, month=f"{month:%Y-%m}"))
+        build = Build(id=opened.build, month=f"{month:%Y-%m}", files=opened.files)
+        context["ti"].xcom_push(BUILD, build)
         context["ti"].xcom_push("shards", opened.shards)
         return opened.batches
 

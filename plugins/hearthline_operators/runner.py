@@ -10,6 +10,7 @@ import logging
 import os
 import sys
 import traceback
+from contextlib import ExitStack
 from datetime import date, timedelta
 from pathlib import Path
 from pkgutil import resolve_name
@@ -30,11 +31,13 @@ class Runner:
         self.dag.on_failure_callback = None  # here a killed task is for the parent to record
         for task in self.dag.tasks:
             task.retry_delay = timedelta(seconds=1)
-            task.on_execute_callback = [self._note_task]
+            task.on_execute_callback = [self._note_task, self._attend]
             if not task.is_setup:
                 # A skip or a failure would otherwise move down the chain at one task a second.
                 task.set_downstream(list(task.get_flat_relatives(upstream=False)))
-        self.refusal = ""
+        self.refusal = self.fault = ""
+        self.files: dict[date, str] = {}  # a digest of what each month's own run loaded
+        self.attending = ExitStack()
         self.terminal = terminal
         self.under_way = folder / UNDER_WAY
         self.chatter = chatter
@@ -64,14 +67,17 @@ class Runner:
             failures[wake.month] = failures.get(wake.month) or failure
             if failure:
                 break
-        causes = (found or unpublished(self.settings, month) for month, found in failures.items())
+        causes = (
+            found or unpublished(self.settings, month, self.files.get(month))
+            for month, found in failures.items()
+        )
         return [cause for cause in causes if cause]
 
     def _run_month(self, month: date, form: dict[str, Any]) -> str | None:
         from hearthline_operators.form import FROM_TERMINAL, TRY
 
         print(f"{month:%Y-%m}" + (" (woken)" if "woken" in form else ""), file=self.terminal)
-        self.refusal = ""
+        self.refusal = self.fault = ""
         # Airflow holds back a logical date in the future, so the month goes in the form.
         run = self.dag.test(run_conf={"month": f"{month:%Y-%m}", FROM_TERMINAL: True, **form})
         self.under_way.unlink(missing_ok=True)
@@ -82,23 +88,39 @@ class Runner:
         return self.refusal or self._fault(month)
 
     def _fault(self, month: date) -> str:
-        from hearthline.lifecycle.outcome import unpublished
-
-        cause = unpublished(self.settings, month) or "A task failed. Run the month again."
+        """From the log and not the warehouse, which can't record a fault when its disk is full."""
+        cause = self.fault or "A task failed. Run the month again."
         return f"{month:%Y-%m}: {cause} The tasks' log is {self.chatter}."
 
     def _note_task(self, context: Any) -> None:
         """Tell the parent what to mark as failed if this process is killed."""
         if isinstance(build := getattr(context["task"], "build", None), dict):
+            if not context["dag_run"].conf.get("woken"):
+                self.files[parse_month(build["month"])] = build["files"]
             draft = self.under_way.with_suffix(".draft")
             draft.write_text(json.dumps([build["month"], build["id"], context["ti"].task_id]))
             draft.replace(self.under_way)
+
+    def _attend(self, context: Any) -> None:
+        """Let others see at once if this process dies, even between tasks and with its parent.
+
+        The connection is new for each task, since Postgres may have restarted meanwhile.
+        """
+        from hearthline.lifecycle.liveness import attend
+        from hearthline.warehouse.connection import connect
+        from hearthline_operators.base import run_name
+
+        with self.attending.pop_all():
+            pg = self.attending.enter_context(connect(self.settings))
+            attend(pg, run_name(context), "hearthline run")
 
     def _hold_back_refusals(self, record: logging.LogRecord) -> bool:
         """A refusal is shown once, as the last lines."""
         if record.name == "hearthline.tasks" and record.levelno == logging.ERROR:
             self.refusal = record.getMessage()
             return False
+        if record.name == "hearthline.tasks" and record.levelno == logging.WARNING:
+            self.fault = record.getMessage()
         return True
 
 
@@ -117,7 +139,7 @@ def main() -> None:
     except Refusal as refusal:
         causes = [str(refusal)]
     except Exception as error:
-        from hearthline.lifecycle.outcome import describe
+        from hearthline.lifecycle.causes import describe
 
         traceback.print_tb(error.__traceback__)
         causes = [f"{describe(error)} The log is {request['log']}."]

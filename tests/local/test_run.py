@@ -103,6 +103,15 @@ def test_a_run_that_is_cut_short_says_so_and_leaves_nothing_running(settings, in
     assert [state.state for state in month_states(settings)] == ["crashed"]
 
 
+def test_a_run_that_is_killed_with_its_command_is_not_left_running(settings, inbox, alerts):
+    process = start(settings, "2026-01", "--inbox", inbox)
+    next(line for line in process.stdout if "open_month" in line)
+    process.kill()
+    process.communicate()
+    until(lambda: [state.state for state in month_states(settings)] == ["crashed"])
+    assert [alert.kind for alert in alerts] == ["crashed"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "variables", "named"),
     [

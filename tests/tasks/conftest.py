@@ -55,11 +55,3 @@ def edit():
         change(pd.read_csv(path, dtype=str, keep_default_na=False)).to_csv(path, index=False)
 
     return edit
-
-
-@pytest.fixture
-def alerts(monkeypatch):
-    """The alerts that the steps send."""
-    sent = []
-    monkeypatch.setattr("hearthline.lifecycle.outcome.send", lambda _, alert: sent.append(alert))
-    return sent

@@ -126,6 +126,7 @@ def test_of_two_runs_of_one_month_the_later_files_win(fresh, clean_tables, town,
     shutil.copy(town / "inbox" / "2026-01" / "cdr.csv", fresh.inbox / "2026-01")
     run(fresh, JAN)
     earlier.until()
+    assert "from other files" in unpublished(fresh, JAN, earlier.files)
     assert states(fresh) == [(JAN, 1, False)]
     assert tables(fresh)["household_ties"] == [
         t for t in clean_tables["household_ties"] if t[0] == JAN

@@ -36,3 +36,9 @@ def main() -> None:
     except (Refusal, Unreachable) as refusal:
         print(f"hearthline: {refusal}", file=sys.stderr)
         sys.exit(1)
+    except Exception as error:
+        from hearthline.lifecycle.causes import full_disk
+
+        if message := full_disk(error):
+            sys.exit(f"hearthline: {message}")
+        raise

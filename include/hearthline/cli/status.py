@@ -5,7 +5,7 @@ from hearthline.cli.tables import print_table, rounded
 
 
 def status(home: Home = None) -> None:
-    """Show each month's state, headline figures and failed checks."""
+    """Show each month's state, headline figures, failed checks and changes since publication."""
     from hearthline.cli.session import has_warehouse
     from hearthline.lifecycle.overview import month_states
     from hearthline.local.postgres import warehouse
@@ -35,6 +35,8 @@ def status(home: Home = None) -> None:
     )
     for state in states:
         notes = [state.message.splitlines()[0]] if state.message else []
+        if state.changes:
+            notes.append(f"{state.changes} To apply that, run the month again.")
         for check in state.failures:
             effect = "blocks" if check.blocks else "warns"
             if check.accepted_because:

@@ -57,10 +57,17 @@ def ignored(folder: Path, settings: ReadingSettings) -> list[str]:
     return [file.shown() for file in _files(folder, listing(folder), settings) if not file.claims()]
 
 
-def feeds_in(folder: Path, settings: ReadingSettings) -> set[str]:
-    """The feeds that have a file so far, whatever else the delivery lacks."""
-    files = _files(folder, listing(folder), settings)
+def feeds_in(
+    folder: Path, settings: ReadingSettings, listed: list[tuple[str, int, int]]
+) -> set[str]:
+    """The feeds that these files of the folder's listing hold, whatever the delivery lacks."""
+    files = _files(folder, listed, settings)
     return {claim.extract.feed for file in files for claim in file.claims()}
+
+
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _files(
@@ -108,8 +115,8 @@ def _require(feed: str, folder: Path, claims: list[Claim], settings: ReadingSett
 
 def _with_checksums(folder: Path, claims: list[Claim]) -> list[Claim]:
     def with_checksum(claim: Claim) -> Claim:
-        with reading(claim.extract.name), (folder / claim.real_name).open("rb") as content:
-            checksum = hashlib.file_digest(content, "sha256").hexdigest()
+        with reading(claim.extract.name):
+            checksum = checksum_of(folder / claim.real_name)
         return replace(claim, extract=claim.extract.model_copy(update={"checksum": checksum}))
 
     found: list[Claim] = []

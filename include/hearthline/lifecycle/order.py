@@ -1,6 +1,6 @@
 """The order of months: when one waits, what it reads, and when it replaces what analysts see.
 
-Every function here but `next_due` runs inside `month_order_lock`.
+Every function here that writes runs inside `month_order_lock`.
 """
 
 from dataclasses import asdict, dataclass, replace
@@ -14,6 +14,7 @@ from sqlalchemy.dialects.postgresql import insert
 from hearthline.lifecycle.inbox import digest
 from hearthline.lifecycle.states import State, move, move_all
 from hearthline.months import add_months
+from hearthline.settings import Settings
 from hearthline.warehouse import acceptances, builds, deliveries, left_out
 from hearthline.warehouse.builds import IS_PUBLISHED, Build, c
 from hearthline.warehouse.connection import Postgres
@@ -65,6 +66,7 @@ def supersede_if_unchanged(pg: Postgres, build: Build, input_digest: str) -> boo
     for same in builds.where(pg, IS_PUBLISHED, c.month == build.month):
         if same.input_digest == input_digest:
             builds.update(pg, same.id, request=max(same.request, build.request))
+            acceptances.drop_pending(pg, build)
             _supersede(pg, build, keep=same.id)
             return True
     return False
@@ -140,6 +142,21 @@ def next_due(pg: Postgres) -> Build | None:
     waiting = sa.select(c.month).filter_by(state="waiting")
     candidates = pg.scalars(waiting.union(sa.select(served.c.month).where(served.c.outdated)))
     return next(filter(None, (to_wake(pg, month) for month in sorted(candidates))), None)
+
+
+def newest_expired(pg: Postgres, settings: Settings, build: Build) -> date | None:
+    """The newest month whose events are dropped, of those that computing the build would need.
+
+    The months after the build's would have to follow it, so their events count too.
+    """
+    delivery = deliveries.c
+    gone = deliveries.where(
+        pg,
+        delivery.expired,
+        delivery.month >= add_months(build.month, 1 - settings.window.months),
+        deliveries.ARE_PUBLISHED | (delivery.id == build.delivery_id),
+    )
+    return gone[-1].month if gone else None
 
 
 def _supersede(pg: Postgres, build: Build, keep: int) -> None:

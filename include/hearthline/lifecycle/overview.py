@@ -8,6 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from hearthline.findings import Outcome
+from hearthline.lifecycle.changes import changes_since_publication
+from hearthline.lifecycle.liveness import record_lost_runs
 from hearthline.settings import Settings
 from hearthline.warehouse import builds, checks, figures
 from hearthline.warehouse.builds import Build
@@ -31,6 +33,7 @@ class MonthState:
     income_auc: float | None
     failures: list[Outcome]  # of its latest build, published or not
     message: str
+    changes: str = ""  # to its files or settings, since it was published
 
     @property
     def failed_checks(self) -> list[str]:
@@ -38,16 +41,18 @@ class MonthState:
 
 
 def month_states(settings: Settings) -> list[MonthState]:
+    """Runs that were killed are recorded first, so that none is shown as running."""
+    record_lost_runs(settings)
     with connect(settings) as pg:
         served = {row.month: row for row in pg.execute(_MONTHS.select())}
         live = builds.where(pg, builds.is_attempt())
         return [
-            _state(pg, list(attempts), served.get(month))
+            _state(pg, settings, list(attempts), served.get(month))
             for month, attempts in groupby(live, lambda build: build.month)
         ]
 
 
-def _state(pg: Postgres, attempts: list[Build], served: Any) -> MonthState:
+def _state(pg: Postgres, settings: Settings, attempts: list[Build], served: Any) -> MonthState:
     latest = attempts[-1]
     failures = [outcome for outcome in checks.of_build(pg, latest.id) if not outcome.passed]
     message = latest.message or ""
@@ -57,7 +62,8 @@ def _state(pg: Postgres, attempts: list[Build], served: Any) -> MonthState:
         )
     if latest.state != "published":
         message = f"A later run is {latest.state}. {message}".replace("is crashed", "crashed")
-    identity = figures.household_counts(pg, builds.published(pg, latest.month).id)
+    build = builds.published(pg, latest.month)
+    identity = figures.household_counts(pg, build.id)
     compared = identity["lines_compared"]
     return MonthState(
         month=latest.month,
@@ -69,4 +75,5 @@ def _state(pg: Postgres, attempts: list[Build], served: Any) -> MonthState:
         income_auc=served.income_auc,
         failures=failures,
         message=message,
+        changes=changes_since_publication(pg, settings, build),
     )

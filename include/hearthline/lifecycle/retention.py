@@ -11,7 +11,6 @@ from hearthline.lifecycle.task import STORED_DATA
 from hearthline.months import add_months
 from hearthline.settings import Settings
 from hearthline.warehouse import builds, deliveries, partitions
-from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres, advisory_lock, connect
 from hearthline.warehouse.partitions import Partition
 from hearthline.warehouse.tables import graph, months, records
@@ -42,21 +41,6 @@ def apply_retention(settings: Settings) -> str:
     return f"Events before {kept.events:%Y-%m} and incomes before {kept.bank:%Y-%m} are dropped."
 
 
-def newest_expired(pg: Postgres, settings: Settings, build: Build) -> date | None:
-    """The newest month whose events are dropped, of those that computing the build would need.
-
-    The months after the build's would have to follow it, so their events count too.
-    """
-    c = deliveries.c
-    gone = deliveries.where(
-        pg,
-        c.expired,
-        c.month >= add_months(build.month, 1 - settings.window.months),
-        deliveries.ARE_PUBLISHED | (c.id == build.delivery_id),
-    )
-    return gone[-1].month if gone else None
-
-
 def _first_kept(pg: Postgres, settings: Settings) -> FirstKept | None:
     """Counted from the newest month, but a month that is about to be woken keeps its window."""
     assert settings.retention_months
@@ -64,7 +48,7 @@ def _first_kept(pg: Postgres, settings: Settings) -> FirstKept | None:
     if not newest:
         return None
     first, window = add_months(newest, 1 - settings.retention_months), settings.window
-    if (due := order.next_due(pg)) and not newest_expired(pg, settings, due):
+    if (due := order.next_due(pg)) and not order.newest_expired(pg, settings, due):
         first = min(first, add_months(due.month, 1 - window.months))
     return FirstKept(first, add_months(first, min(0, window.months - window.bank_months)))
 

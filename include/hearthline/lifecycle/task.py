@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from hearthline.errors import NothingToDo, Refusal
 from hearthline.lifecycle import order
 from hearthline.lifecycle.inbox import inbox_state
+from hearthline.lifecycle.liveness import at_work
 from hearthline.lifecycle.states import move
 from hearthline.settings import Settings
 from hearthline.summaries.sources import Sources
@@ -42,12 +43,16 @@ class Task:
 @contextmanager
 def loading(settings: Settings, build: int, name: str) -> Iterator[Task]:
     """Begin a task. One try of it runs at a time, and its tables are stored when it ends."""
-    with connect(settings) as pg:
+    with connect(settings) as pg, at_work(pg, builds.get(pg, build).run_id, name):
         advisory_lock(pg, STORED_DATA, shared=True)
         advisory_lock(pg, f"{build} {name}")
         found = _resume(pg, build, revive=not name.startswith(_SIDE_BY_SIDE))
-        with postgres_store(settings) as store, workspace(settings, store) as work:
-            yield Task(settings, pg, store, work, found)
+        try:
+            with postgres_store(settings) as store, workspace(settings, store) as work:
+                yield Task(settings, pg, store, work, found)
+        except Refusal:
+            builds.get(pg, build)  # if it was superseded meanwhile, that is why its tables are gone
+            raise
 
 
 @contextmanager
@@ -64,6 +69,7 @@ def computing(settings: Settings, build: int, name: str) -> Iterator[Task]:
             ending = overtaken(task.pg, task.build)
         if ending:
             raise ending
+        refuse_if_expired(task)  # retention may have run since the task before
         if name not in ("report", "publish"):  # the rest change the results, or judge them anew
             checks.forget(task.pg, build, "results")
         # Marking a failed task as a success in Airflow does not get a month past its checks.
@@ -108,6 +114,15 @@ def refuse_if_inbox_changed(task: Task) -> None:
         raise Refusal(
             f"The files or settings of {build.month:%Y-%m} changed after they were loaded. "
             "Run the month again, or clear this task together with its downstream tasks."
+        )
+
+
+def refuse_if_expired(task: Task) -> None:
+    month = task.build.month
+    if gone := order.newest_expired(task.pg, task.settings, task.build):
+        raise Refusal(
+            f"{month:%Y-%m} cannot be computed any more: retention has dropped the events of "
+            f"{gone:%Y-%m}. What is published stands."
         )
 
 

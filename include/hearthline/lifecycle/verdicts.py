@@ -14,7 +14,7 @@ def enforce(task: Task, stage: str, verdict: Verdict) -> None:
         checks.save(pg, build.id, stage, acceptances.apply(pg, build.month, verdict.outcomes))
         return
     with transaction(pg):
-        acceptances.bind(pg, build.month, verdict.outcomes)
+        acceptances.bind(pg, build, verdict.outcomes)
         outcomes = acceptances.apply(pg, build.month, verdict.outcomes)
         checks.save(pg, build.id, stage, outcomes)
         pages = data_docs(stage, build.month, verdict.findings, checks.of_build(pg, build.id))

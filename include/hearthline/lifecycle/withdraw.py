@@ -5,7 +5,6 @@ from datetime import date
 
 from hearthline.errors import Refusal
 from hearthline.lifecycle import order
-from hearthline.lifecycle.retention import newest_expired
 from hearthline.lifecycle.stored_graph import ensure_graph
 from hearthline.settings import Settings
 from hearthline.warehouse import builds
@@ -15,7 +14,7 @@ from hearthline.warehouse.connection import connect, month_order_lock
 def withdraw(settings: Settings, month: date, force: bool = False) -> str:
     with connect(settings) as pg, month_order_lock(pg):
         build = builds.published(pg, month)
-        gone = newest_expired(pg, settings, build)
+        gone = order.newest_expired(pg, settings, build)
         if gone and not force:
             raise Refusal(
                 f"{month:%Y-%m} could never be published again, because retention has dropped the "

@@ -1,8 +1,8 @@
 """What the checks of a delivery look at."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
@@ -16,7 +16,7 @@ class Comparison:
 
     now: Profile
     last: Profile | None
-    every: Mapping[str, str] = field(default_factory=dict)  # where a feed's settings say
+    due: Collection[str] = ()  # the feeds that should have come this month
 
     @cached_property
     def burst(self) -> float:
@@ -27,18 +27,6 @@ class Comparison:
     def drift(self) -> float:
         """How many times one month's allowance for change applies: more after a gap."""
         return math.sqrt(max(1, self._months_since((self.last or self.now).month)))
-
-    def is_due(self, feed: str) -> bool:
-        """Whether the feed should have come this month."""
-        came, every = self.now.last_delivered.get(feed), self.every.get(feed)
-        if every == "quarter":
-            return came is not None and self._months_since(came) >= 3
-        if every is None and feed == "bank":
-            return self.now.last_bank_month is not None
-        if every is None and feed == "locations":
-            # Sightings that have ended for good are accepted once, and not missed again.
-            return bool(self.last and self.last.events(feed))
-        return every == "month"
 
     def _months_since(self, earlier: date) -> int:
         return 12 * (self.now.month.year - earlier.year) + self.now.month.month - earlier.month

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from hearthline.quality import files, people, traffic
 from hearthline.quality.comparison import Comparison
+from hearthline.quality.due import feeds_due
 from hearthline.quality.profile import profile_delivery
 from hearthline.quality.suite import Check, Verdict, checks_in, run_checks
 from hearthline.quality.user_suites import run_user_checks
@@ -28,9 +29,7 @@ def check_delivery(
     previous = next(reversed(builds.published_before(pg, build.month)), None)
     profile = profile_delivery(pg, work, build, previous, settings)
     profiles.save(pg, build.id, profile)
-    every: dict[str, str] = {
-        name: feed.every for name, feed in settings.feeds.items() if feed.every
-    }
-    facts = Comparison(profile, profiles.read(pg, previous) if previous else None, every)
+    due = feeds_due(settings, build.month, profile.last_delivered)
+    facts = Comparison(profile, profiles.read(pg, previous) if previous else None, due)
     ours = run_checks(pg, build, STAGE, checks, facts, settings.checks)
     return ours + run_user_checks(pg, build, STAGE, settings.suites_folder)

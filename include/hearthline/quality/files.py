@@ -116,7 +116,7 @@ def feed_missing(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
             return f"no {feed}, which had {rows:,} rows in {month.last.month:%Y-%m}"
         return f"no {feed}"
 
-    if due := [feed for feed in OPTIONAL_FEEDS if month.is_due(feed)]:
+    if due := [feed for feed in OPTIONAL_FEEDS if feed in month.due]:
         gone = [absence(feed) for feed in due if feed not in month.now.delivered]
         yield none_of(gone, "every feed that is due", due=due)
 
@@ -151,7 +151,7 @@ def column_missing(month: Comparison, limits: CheckSettings) -> Iterator[Measure
 )
 def bank_missing(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
     now, last = month.now.bank_month, month.now.last_bank_month
-    if month.is_due("bank") and not (last and last >= month.now.month):
+    if "bank" in month.due and not (last and last >= month.now.month):
         newest = max(filter(None, (now, last)), default=None)
         observed = f"the newest incomes are of {newest:%Y-%m}" if newest else "no incomes"
         expected = f"incomes newer than {last:%Y-%m}" if last else "some incomes"

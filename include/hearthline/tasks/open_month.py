@@ -9,6 +9,7 @@ from hearthline.feeds.pseudonyms import key_check
 from hearthline.feeds.survey import survey
 from hearthline.lifecycle import order
 from hearthline.lifecycle.inbox import digest, folder_of, inbox_state
+from hearthline.lifecycle.liveness import at_work, record_lost_runs
 from hearthline.lifecycle.retention import apply_retention
 from hearthline.lifecycle.states import move
 from hearthline.privacy.hiding import hide_opt_outs
@@ -20,7 +21,9 @@ from hearthline.summaries.staging import create_shared_tables
 from hearthline.warehouse import acceptances, builds, deliveries, left_out, passed_through
 from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres, connect, month_order_lock
+from hearthline.warehouse.deliveries import Delivery
 from hearthline.warehouse.store import postgres_store
+from hearthline.warehouse.tables import months
 
 # Small files share a task, since starting one costs about as much as loading this many bytes.
 BATCH_BYTES = 256_000_000
@@ -32,32 +35,47 @@ class Opened:
     build: int
     batches: list[int]
     shards: list[int]
+    files: str = ""  # a digest of the delivery's contents, which a trial has no use for
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a run was asked."""
+
+    month: date
+    run_id: str
+    accept: list[str]
+    reason: str
 
 
 def open_month(
     settings: Settings, month: date, run_id: str, woken: bool, accept: list[str], reason: str
 ) -> Opened:
     """If the run has a build under way, that goes on, with the inbox's files if they are new."""
-    with connect(settings) as pg:
+    request = Request(month, run_id, accept, reason.strip())
+    _refuse_bad_acceptances(settings, request)
+    with connect(settings) as pg, at_work(pg, run_id, "open_month"):
+        record_lost_runs(settings)  # or this month might wait for one of them
         newest = builds.where(pg, builds.IS_PUBLISHED)[-1:]
         if settings.retention_months and newest and newest[0].month == month:
             apply_retention(settings)  # its last run may have been killed just after publishing
-        _accept(pg, settings, month, run_id, accept, reason)
-        if not woken:
-            acceptances.drop_pending(pg, month, run_id)
         if earlier := _build_of_run(pg, month, run_id):
             build = earlier.id
             if _has_new_files(settings, earlier):
-                _receive(pg, settings, month, run_id, build)
+                _receive(pg, settings, request, build)
         else:
-            build = _wake(pg, month, run_id) if woken else _receive(pg, settings, month, run_id)
+            build = _wake(pg, month, run_id) if woken else _receive(pg, settings, request)
         delivery = deliveries.get(pg, builds.get(pg, build).delivery_id)
-        if delivery.loaded:
-            return Opened(build, [0], list(range(delivery.shards)))
-        passed_through.add_to_subscribers(pg, settings.pass_through)
-        with postgres_store(settings) as store:
-            create_shared_tables(store, delivery.owner, deliveries.in_one_batch(pg, delivery.id))
-        return Opened(build, deliveries.batches(pg, delivery.id), list(range(delivery.shards)))
+        batches = [0] if delivery.loaded else _prepare_loading(pg, settings, delivery)
+        files = deliveries.contents_digest(pg, delivery.id)
+        return Opened(build, batches, list(range(delivery.shards)), files)
+
+
+def _prepare_loading(pg: Postgres, settings: Settings, delivery: Delivery) -> list[int]:
+    passed_through.add_to_subscribers(pg, settings.pass_through)
+    with postgres_store(settings) as store:
+        create_shared_tables(store, delivery.owner, deliveries.in_one_batch(pg, delivery.id))
+    return deliveries.batches(pg, delivery.id)
 
 
 def _build_of_run(pg: Postgres, month: date, run_id: str) -> Build | None:
@@ -78,10 +96,9 @@ def _has_new_files(settings: Settings, build: Build) -> bool:
     return build.resumed and folder_of(settings, build.month).is_dir()
 
 
-def _receive(
-    pg: Postgres, settings: Settings, month: date, run_id: str, build: int | None = None
-) -> int:
+def _receive(pg: Postgres, settings: Settings, request: Request, build: int | None = None) -> int:
     """Give a build, new unless one is named, the delivery that the inbox holds now."""
+    month = request.month
     folder, seen = folder_of(settings, month), inbox_state(settings, month)
     left_out.record_opt_outs(pg, month, read_opt_outs(settings, month, left_out.keys(pg)))
     follow_stated_links(pg, settings, month)
@@ -95,14 +112,20 @@ def _receive(
     )
     c, shards = deliveries.c, settings.shards
     with month_order_lock(pg):
+        # One that retention has emptied serves only to see that the month is published already.
+        usable = c.loaded & (~c.expired | deliveries.ARE_PUBLISHED)
         same = deliveries.where(
-            pg, c.month == month, c.fingerprint == fingerprint, c.shards == shards, c.loaded
+            pg, c.month == month, c.fingerprint == fingerprint, c.shards == shards, usable
         )
         delivery = same[-1].id if same else deliveries.register(
             pg, month, fingerprint, shards, key_check(settings), _in_batches(extracts, shards)
         )  # fmt: skip
-        build = build or builds.start(pg, month, run_id=run_id)
-        builds.update(pg, build, delivery_id=delivery, inbox_seen=seen)
+        deliveries.note_folder(pg, delivery, folder)
+        build = build or builds.start(pg, month, run_id=request.run_id)
+        # A cleared run that takes new files becomes the month's latest request.
+        latest = months.ids.next_value()
+        builds.update(pg, build, request=latest, delivery_id=delivery, inbox_seen=seen)
+        acceptances.accept(pg, builds.get(pg, build), request.accept, request.reason)
     return build
 
 
@@ -118,15 +141,12 @@ def _wake(pg: Postgres, month: date, run_id: str) -> int:
         return build
 
 
-def _accept(
-    pg: Postgres, settings: Settings, month: date, run_id: str, names: list[str], reason: str
-) -> None:
-    known = sorted([order.GAP, *acceptable_names(settings)]) if names else []
-    if unknown := sorted(set(names) - set(known)):
+def _refuse_bad_acceptances(settings: Settings, request: Request) -> None:
+    known = sorted([order.GAP, *acceptable_names(settings)]) if request.accept else []
+    if unknown := sorted(set(request.accept) - set(known)):
         raise BadRequest(f"{', '.join(unknown)} cannot be accepted. These can: {', '.join(known)}.")
-    if names and not reason.strip():
+    if request.accept and not request.reason:
         raise BadRequest("Give a reason for accepting a check. It is published beside the check.")
-    acceptances.accept(pg, month, run_id, names, reason.strip())
 
 
 def _in_batches(extracts: list[Extract], shards: int) -> list[tuple[int, dict[str, object]]]:

@@ -2,13 +2,12 @@
 
 from datetime import date
 
-from hearthline.errors import NothingToDo, Refusal
+from hearthline.errors import NothingToDo
 from hearthline.findings import Outcome
 from hearthline.lifecycle import order, verdicts
 from hearthline.lifecycle.inbox import inbox_state
 from hearthline.lifecycle.outcome import alert_once, report_success
-from hearthline.lifecycle.retention import newest_expired
-from hearthline.lifecycle.task import Task, loading, refuse_if_inbox_changed
+from hearthline.lifecycle.task import Task, loading, refuse_if_expired, refuse_if_inbox_changed
 from hearthline.months import add_months
 from hearthline.quality.delivery import STAGE, check_delivery
 from hearthline.settings import Settings
@@ -73,17 +72,8 @@ def _take_turn(task: Task) -> list[int]:
         if unattended:
             alert_once(pg, settings, "waiting", build.month, message)
         raise NothingToDo(message)
-    _refuse_if_expired(task)
+    refuse_if_expired(task)
     return barred
-
-
-def _refuse_if_expired(task: Task) -> None:
-    month = task.build.month
-    if gone := newest_expired(task.pg, task.settings, task.build):
-        raise Refusal(
-            f"{month:%Y-%m} cannot be computed any more: retention has dropped the events of "
-            f"{gone:%Y-%m}. What is published stands."
-        )
 
 
 def _gap(pg: Postgres, month: date) -> Outcome:

@@ -10,6 +10,7 @@ from hearthline.feeds.survey import feeds_in
 from hearthline.lifecycle.inbox import folder_of
 from hearthline.lifecycle.outcome import alert_once
 from hearthline.months import add_months, month_range
+from hearthline.quality.due import feeds_due
 from hearthline.settings import Settings
 from hearthline.warehouse import builds, deliveries
 from hearthline.warehouse.connection import Postgres, connect
@@ -36,7 +37,7 @@ def has_arrived(settings: Settings, month: date) -> bool:
         if time.time() - changed / 1e9 < settings.settle_minutes * 60:
             return False
         try:
-            arrived = feeds_in(folder, settings)
+            arrived = feeds_in(folder, settings, files)
         except Refusal:
             return True  # waiting won't mend a file, and `open_month` says what is wrong with it
     due = add_months(month, 1).replace(day=settings.alerts.due_day)
@@ -49,22 +50,11 @@ def has_arrived(settings: Settings, month: date) -> bool:
         if is_late:
             _alert_if_expected(pg, settings, month, f"{folder} was due by {due}.")
             return False
-        missing = _feeds_due(pg, settings, month) - arrived
+        delivered = deliveries.newest_month_of_feeds(pg, before=month)
+    missing = feeds_due(settings, month, delivered) - arrived
     if missing:
         log.info("Waiting for %s, until %s.", " and ".join(sorted(missing)), due)
     return not missing
-
-
-def _feeds_due(pg: Postgres, settings: Settings, month: date) -> set[str]:
-    newest = deliveries.newest_month_of_feeds(pg, before=month)
-    every: dict[str, str] = {feed: "month" for feed in ("bank", "locations") if feed in newest}
-    every |= {name: feed.every for name, feed in settings.feeds.items() if feed.every}
-    quarter_ago = add_months(month, -3)
-    return {"cdr", "subscribers"} | {
-        feed
-        for feed, often in every.items()
-        if often == "month" or (often == "quarter" and newest.get(feed, date.min) <= quarter_ago)
-    }
 
 
 def _alert_if_expected(pg: Postgres, settings: Settings, month: date, message: str) -> None:

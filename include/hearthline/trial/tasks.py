@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from hearthline.errors import BadRequest, NothingToDo, Refusal
 from hearthline.lifecycle import order
-from hearthline.lifecycle.retention import newest_expired
+from hearthline.lifecycle.order import newest_expired
 from hearthline.lifecycle.states import move, move_all
 from hearthline.lifecycle.task import computing, log, overtaken
 from hearthline.lifecycle.tidy import tidy

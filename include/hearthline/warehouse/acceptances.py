@@ -1,7 +1,7 @@
 """The failed checks that operators have accepted. An acceptance covers one finding of one month.
 
-It is pending until the run that gave it reaches the check. From then on it covers what the check
-saw there, in any later run.
+It is pending until the run that gave it, or one woken for the same files, reaches the check. From
+then on it covers what the check saw there, in any later run.
 """
 
 import math
@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from hearthline.findings import Outcome
+from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables.months import acceptances
 
@@ -23,50 +24,56 @@ _FIGURE = re.compile(r"(?<![^\s(])\d[\d,]*(?:\.\d+)?(?=[\s%;)]|$)")
 _SHARE = re.compile(r"(\d[\d,]*) of (\d[\d,]*) \(\d+%\)")
 
 
-def accept(pg: Postgres, month: date, run_id: str, names: list[str], reason: str) -> None:
+def accept(pg: Postgres, build: Build, names: list[str], reason: str) -> None:
     """A run whose tasks are cleared has given its acceptances already, and they stand."""
     for name in names:
-        given = {"reason": reason, "run_id": run_id, "pending": True, "accepted_at": sa.func.now()}
-        new = insert(acceptances).values(month=month, name=name, **given)
+        new = insert(acceptances).values(
+            month=build.month,
+            name=name,
+            run_id=build.run_id,
+            reason=reason,
+            pending_for=build.request,
+        )
         pg.execute(
             new.on_conflict_do_update(
                 index_elements=acceptances.primary_key,
-                set_=given,
-                where=c.run_id.is_distinct_from(run_id),
+                set_={"pending_for": build.request},
+                where=c.pending_for.is_not(None),
             )
         )
 
 
-def drop_pending(pg: Postgres, month: date, run_id: str) -> None:
-    """Another run, perhaps of other files, does not inherit what was accepted unseen."""
-    others = (c.month == month, c.pending, c.run_id.is_distinct_from(run_id))
-    pg.execute(acceptances.update().where(*others).values(pending=False))
+def drop_pending(pg: Postgres, build: Build) -> None:
+    """For a build that ends without reaching its checks: what it accepted covers nothing."""
+    pg.execute(acceptances.update().filter_by(pending_for=build.request).values(pending_for=None))
 
 
 def reasons(pg: Postgres, month: date) -> dict[str, str]:
-    """The reason for each check that was ever accepted in the month."""
-    return dict(pg.execute(sa.select(c.name, c.reason).filter_by(month=month)).all())
+    """The latest reason for each check that was ever accepted in the month."""
+    query = sa.select(c.name, c.reason).filter_by(month=month).order_by(c.accepted_at)
+    return dict(pg.execute(query).all())
 
 
-def bind(pg: Postgres, month: date, outcomes: list[Outcome]) -> None:
-    """Make the pending acceptances of these checks cover what they saw, and nothing else."""
-    pending = set(pg.scalars(sa.select(c.name).where(c.month == month, c.pending)))
+def bind(pg: Postgres, build: Build, outcomes: list[Outcome]) -> None:
+    """Make the build's pending acceptances of these checks cover what they saw, and no more."""
+    pending = set(pg.scalars(sa.select(c.name).filter_by(pending_for=build.request)))
     for outcome in (each for each in outcomes if each.name in pending):
         seen = None if outcome.passed else outcome.observed
-        update = acceptances.update().filter_by(month=month, name=outcome.name)
-        pg.execute(update.values(pending=False, finding=seen))
+        update = acceptances.update().filter_by(pending_for=build.request, name=outcome.name)
+        pg.execute(update.values(pending_for=None, finding=seen))
 
 
 def apply(pg: Postgres, month: date, outcomes: list[Outcome]) -> list[Outcome]:
-    """The outcomes, with the reason on each failure that an acceptance covers."""
+    """The outcomes, with the latest reason on each failure that an acceptance covers."""
     bound = acceptances.select().where(c.month == month, c.finding.is_not(None))
-    given = {row.name: row for row in pg.execute(bound)}
+    given = pg.execute(bound.order_by(c.accepted_at)).all()
     marked = []
     for outcome in outcomes:
         change = {}
-        if (row := given.get(outcome.name)) and not (outcome.passed or outcome.accepted_because):
-            if is_same_finding(row.finding, outcome.observed):
-                change["accepted_because"] = row.reason
+        earlier = [row for row in given if row.name == outcome.name]
+        if earlier and not (outcome.passed or outcome.accepted_because):
+            if same := [row for row in earlier if is_same_finding(row.finding, outcome.observed)]:
+                change["accepted_because"] = same[-1].reason
             else:
                 change["remedy"] = f"{outcome.remedy} An earlier acceptance was of another finding."
         marked.append(outcome.model_copy(update=change))

@@ -29,6 +29,7 @@ class Build:
     id: int
     month: date
     request: int
+    run_id: str
     state: str
     message: str | None
     resumed: bool

@@ -159,6 +159,11 @@ def try_exclusively(pg: Postgres, change: Callable[[], object]) -> bool:
     return True
 
 
+def is_read_only(pg: Postgres) -> bool:
+    """As on a replica."""
+    return pg.scalar(sa.select(sa.func.current_setting("transaction_read_only"))) == "on"
+
+
 def sqlstate(error: BaseException) -> str | None:
     """Postgres's code for an error, from the driver or from SQLAlchemy."""
     return getattr(getattr(error, "orig", error), "pgcode", None)

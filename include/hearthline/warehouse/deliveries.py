@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -32,6 +34,7 @@ class Delivery:
     key_check: str | None
     loaded: bool
     expired: bool
+    folder: str | None
 
     @property
     def owner(self) -> Owner:
@@ -153,6 +156,23 @@ def close(pg: Postgres, delivery: int, repeats: Mapping[int, int], faults: dict[
         _add_faults(pg, delivery, 0, faults)
         values = {"loaded": True} | ({"fingerprint": None} if faults else {})
         pg.execute(months.deliveries.update().filter_by(id=delivery).values(values))
+
+
+def note_folder(pg: Postgres, delivery: int, folder: Path) -> None:
+    pg.execute(months.deliveries.update().filter_by(id=delivery).values(folder=str(folder)))
+
+
+def note_times(pg: Postgres, delivery: int, modified_ns: Mapping[str, int]) -> None:
+    """Give the files with these checksums the time of change that their copies have."""
+    for number, file in file_rows(pg, delivery).items():
+        if file["checksum"] in modified_ns:
+            _update_file(pg, delivery, number, modified_ns=modified_ns[file["checksum"]])
+
+
+def contents_digest(pg: Postgres, delivery: int) -> str:
+    """The same for two deliveries whose files hold the same bytes."""
+    checksums = sa.select(_files.checksum).filter_by(delivery_id=delivery)
+    return sha256(" ".join(sorted(pg.scalars(checksums))).encode()).hexdigest()
 
 
 def newest_with_bank(pg: Postgres, before: date) -> Delivery | None:

@@ -31,6 +31,7 @@ deliveries = Table(
     Column("key_check", Text),  # a digest that changes when the hash key does
     Column("loaded", Boolean),
     Column("expired", Boolean),  # retention has dropped its events
+    Column("folder", Text),  # where a run last found these files
 )
 
 files = Table(
@@ -101,8 +102,17 @@ builds = Table(
     Column("settings", JSONB),
     Column("revision", Integer),
     Column("started_at", DateTime(timezone=True)),
+    Column("active_at", DateTime(timezone=True)),  # when a task of its run last ended
     Column("published_at", DateTime(timezone=True)),  # or when a trial was kept
     Column("retired_in", NullType),  # the `xid` of the transaction that took it from sight
+)
+
+# The tasks that have begun and not ended. A row whose run's lock is free is a killed task's.
+running_tasks = Table(
+    "running_tasks",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("task", Text, primary_key=True),
 )
 
 # The deliveries that a build reads: its own, and that of every published month before.
@@ -158,8 +168,8 @@ acceptances = Table(
     Column("name", Text, primary_key=True),
     Column("reason", Text),
     Column("accepted_at", DateTime(timezone=True)),
-    Column("run_id", Text),  # the run that gave it
-    Column("pending", Boolean),  # that run has yet to reach the check
+    Column("run_id", Text, primary_key=True),  # the run that gave it
+    Column("pending_for", BigInteger),  # that run's `request`, until it reaches the check
     Column("finding", Text),  # what the check then observed, if it failed
 )
 
@@ -174,6 +184,14 @@ documents = Table(
 # The months whose last alert reported trouble, so that recovery is reported too.
 open_alerts = Table(
     "open_alerts", metadata, Column("month", Date, primary_key=True), Column("kind", Text)
+)
+
+# What the last alert said had changed since the build was published, so that it is said once.
+reported_changes = Table(
+    "reported_changes",
+    metadata,
+    Column("build_id", BigInteger, primary_key=True),
+    Column("changes", Text),
 )
 
 opt_outs = Table(
