@@ -20,9 +20,14 @@ x-airflow: &airflow
     AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?Set FERNET_KEY in .env}
     AIRFLOW__CORE__LOAD_EXAMPLES: "false"
     AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE: /opt/airflow/passwords.json
+    # The DAGs change only with the image.
+    AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL: 3600
     AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://airflow:${METADATA_PASSWORD:?Set METADATA_PASSWORD in .env}@postgres/airflow
     # A task may queue behind one that lasts six hours, and Airflow fails it after this long.
     AIRFLOW__SCHEDULER__TASK_QUEUED_TIMEOUT: 43200
+    # Airflow often notices a task's exit only at its next heartbeat, and holds the worker till then.
+    AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL: 1
+    AIRFLOW__WORKERS__MAX_FAILED_HEARTBEATS: 15
     HEARTHLINE_DATABASE_URL: postgresql://hearthline:${WAREHOUSE_PASSWORD:?Set WAREHOUSE_PASSWORD in .env}@postgres/hearthline
     HEARTHLINE_INBOX: /inbox
     HEARTHLINE_HASH_KEY:

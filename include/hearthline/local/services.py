@@ -23,6 +23,7 @@ from hearthline.settings import Settings
 START_PATIENCE_S = 600
 STOP_PATIENCE_S = 3
 DAGS = 2
+HEAVY_TASKS = 2  # at once; each of them can keep several cores busy
 
 
 class Services:
@@ -54,13 +55,19 @@ class Services:
             api_auth__jwt_algorithm="HS256",
             api_auth__jwt_secret=keys["jwt"],
             core__dags_are_paused_at_creation=False,
+            core__executor="hearthline_operators.executor.PromptLocalExecutor",
             core__fernet_key=keys["fernet"],
-            core__parallelism=3,
+            core__parallelism=HEAVY_TASKS + 1,
             core__simple_auth_manager_passwords_file=folder / "passwords.json",
+            dag_processor__min_file_process_interval=3600,  # a file that changes is parsed at once
             database__sql_alchemy_conn=metadata.replace("://", "+psycopg2://", 1),
             logging__base_log_folder=self.logs / "tasks",
             logging__dag_processor_child_process_log_directory=self.logs / "parsing",
+            scheduler__scheduler_idle_sleep_time=0,  # the executor waits instead
             scheduler__task_instance_heartbeat_timeout=120,
+            # Airflow often notices a task's exit only at its next heartbeat, by default in 5 s.
+            workers__min_heartbeat_interval=1,
+            workers__max_failed_heartbeats=15,  # as long an outage as the default 3 of 5 s
         )
         self.environment |= exported(settings) | {"HEARTHLINE_ALERTS__BASE_URL": links}
 
@@ -68,16 +75,18 @@ class Services:
         self.finish("db", "migrate")
         self.launch("api-server")
         self.launch("dag-processor")
-        self.finish("pools", "set", "hearthline", "2", "hearthline's heavy tasks")
         # Tasks report to the API, so it comes before the scheduler.
-        self.wait_until(self._api_answers)
-        self.launch("scheduler", "--skip-serve-logs", program="hearthline_operators.warm")
+        self.wait_until(self._create_pool)
+        self.launch("scheduler", "--skip-serve-logs")
+        # The tasks' API takes seconds to answer its first request, which should not be a task's.
+        self.wait_until(lambda: bool(self._ask("/execution/health")))
         self.wait_until(self._can_schedule)
 
-    def launch(self, name: str, *arguments: str, program: str = "airflow") -> None:
+    def launch(self, name: str, *arguments: str) -> None:
+        command = [*PYTHON, "hearthline_operators.airflow_command", name, *arguments]
         with (self.logs / f"{name}.log").open("w") as log:
             self.children[name] = processes.start(
-                [*PYTHON, program, name, *arguments], env=self.environment, stdout=log, stderr=log
+                command, env=self.environment, stdout=log, stderr=log
             )
 
     def finish(self, name: str, *arguments: str) -> None:
@@ -112,15 +121,21 @@ class Services:
                     f"{self.logs / name}.log, and start again."
                 )
 
-    def _api_answers(self) -> bool:
-        return bool(self._ask("/api/v2/version"))
+    def _log_in(self) -> str:
+        login = self._ask("/auth/token", {"username": "admin", "password": self.password})
+        return login.get("access_token", "")
+
+    def _create_pool(self) -> bool:
+        """Whether the pool is there. One that exists keeps the slots that its user gave it."""
+        token = self._log_in()
+        pool = {"name": "hearthline", "slots": HEAVY_TASKS, "description": "Heavy tasks"}
+        self._ask("/api/v2/pools", pool, token)
+        return bool(self._ask("/api/v2/pools/hearthline", token=token))
 
     def _can_schedule(self) -> bool:
         """Whether the scheduler has been heard from, and our DAGs parsed, since this start."""
-        login = self._ask("/auth/token", {"username": "admin", "password": self.password})
-        token = login.get("access_token", "")
         scheduler = self._ask("/api/v2/monitor/health").get("scheduler", {})
-        dags = self._ask("/api/v2/dags", token=token).get("dags", [])
+        dags = self._ask("/api/v2/dags", token=self._log_in()).get("dags", [])
         times = [scheduler.get("latest_scheduler_heartbeat")]
         times += [dag["last_parsed_time"] for dag in dags]
         return len(dags) == DAGS and all(
