@@ -29,6 +29,7 @@ def check(month: Month, inbox: Inbox = None, home: Home = None) -> None:
     from hearthline.warehouse.checks import refuse_if_blocked
 
     day, settings = parse_month(month), load_settings()
+    _show_unread(settings, day)
     with ExitStack() as stack:
         if not (has_warehouse(settings) and settings.home.is_dir()):
             elsewhere = Path(stack.enter_context(TemporaryDirectory()))
@@ -45,6 +46,25 @@ def check(month: Month, inbox: Inbox = None, home: Home = None) -> None:
             label = "Accepted" if outcome.accepted_because else "Warning"
             print(f"{label}: {outcome.name}: {outcome.observed}; expected {outcome.expected}.")
     refuse_if_blocked(day, outcomes)
+
+
+def _show_unread(settings: "Settings", month: date) -> None:
+    """List the files that no layout reads, with a layout to start from for each."""
+    from hearthline.feeds.survey import survey, unread_files
+    from hearthline.lifecycle.inbox import folder_of
+    from hearthline.onboarding.starter import starter_layouts
+
+    folder = folder_of(settings, month)
+    files = unread_files(folder, settings)
+    if layouts := starter_layouts(folder, files, month, settings):
+        print("No layout reads these files:", *(f"  {file.shown}" for file in files), sep="\n")
+        print(
+            "\nThese layouts are guessed from their headers and values. Check each line, and add "
+            f"those that you need to the end of {settings.home / 'hearthline.toml'}:\n"
+        )
+        print(layouts, end="\n\n", flush=True)
+    if any(file.problem for file in files):
+        survey(folder, settings)  # it refuses them, before a database is started
 
 
 def _show(

@@ -52,6 +52,10 @@ class Shape:
     income_months: list[int | str] = field(default_factory=list)
 
     @property
+    def names(self) -> list[str]:
+        return [name.strip() for name in [*self.header, *self.partitions]]
+
+    @property
     def used(self) -> list[int]:
         return sorted({*self.named.values()}.union(*self.fields.values()))
 

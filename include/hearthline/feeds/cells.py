@@ -12,7 +12,7 @@ from hearthline.feeds import numbers, times
 from hearthline.feeds.blocks import Block, Shape, wrong_width
 from hearthline.feeds.extract import Extract
 from hearthline.feeds.pseudonyms import Hasher, hasher
-from hearthline.feeds.selecting import select
+from hearthline.feeds.selecting import parse_sql, select
 from hearthline.feeds.texts import (
     floats,
     keyword,
@@ -43,7 +43,7 @@ class Plan:
     shape: Shape
     layout: Layout
     constants: dict[str, str]
-    month: date
+    month: date | None  # the delivery's, if that is known
     settings: ReadingSettings
     barred: frozenset[int]
     # What the first block showed of each field's spelling. Later blocks follow it.
@@ -100,9 +100,19 @@ class Cells:
         return name in self._fields or name in self.plan.constants
 
     def reject(self, rows: np.ndarray, reason: str) -> None:
+        """A reason that starts with a field's name gains the name of the file's own column."""
         if rows.any():
+            name, _, problem = reason.partition(" ")
+            columns = self._columns_of(name)
+            if columns and columns != [name] and (name != "income" or len(columns) == 1):
+                reason = f"{name} (column {' + '.join(columns)}) {problem}"
             self._reasons.append(reason)
             self.fate[rows & (self.fate == KEPT)] = len(self._reasons)
+
+    def _columns_of(self, name: str) -> list[str]:
+        shape, sql = self.plan.shape, self.plan.layout.sql
+        named = [shape.named[each] for each in parse_sql(sql[name])[1]] if name in sql else []
+        return [shape.names[at] for at in named or shape.fields.get(name, [])]
 
     def rejects(self, most: int) -> tuple[int, list[tuple[int, str]]]:
         """How many rows are rejected, and the line numbers and reasons of the first."""
@@ -161,9 +171,8 @@ class Cells:
             self.text(name), lambda t: meanings.get(keyword(t), unknown), pa.int8()
         )
         codes = coded.fill_null(0).to_numpy()
-        self.reject(
-            codes < 0, f"{name} is none of {', '.join(meanings)}; map or skip it in a layout"
-        )
+        cure = f"map its codes with `values.{name}` in a layout, or drop their rows with `skip`"
+        self.reject(codes < 0, f"{name} is none of {', '.join(meanings)}; {cure}")
         return codes
 
     def number(self, name: str, low: float, high: float) -> pa.Array:
@@ -218,7 +227,7 @@ class Cells:
                 f"{self.name}: {name} has dates without a time of day. If another column has "
                 f'it, write columns.{name} = ["DATE", "TIME"] in a layout in hearthline.toml.'
             )
-        if self.plan.layout.month_only:
+        if self.plan.layout.month_only and self.plan.month:
             start, end = (times.seconds_of(add_months(self.plan.month, step)) for step in (0, 1))
             self.fate[known & ((seconds < start) | (seconds >= end))] = FILTERED
         return pa.array(np.where(known, seconds, 0).astype("datetime64[s]"))
@@ -284,6 +293,8 @@ class Cells:
 
     def _refuse_other_years(self, name: str, seconds: np.ndarray) -> None:
         """`26/01/31`, or seconds since 1960, read as real times, but years from the right ones."""
+        if not self.plan.month:
+            return
         far = np.abs(seconds - times.seconds_of(self.plan.month)) > 360 * times.DAY
         if far.sum() > len(far) / 2:
             raise Refusal(

@@ -30,10 +30,36 @@ _NOTE = re.compile(r"(readme|notes?)(\.txt|\.md)?$")
 # Passed over unless they are named for a feed.
 _DOCUMENT = re.compile(r"(^|/)license|\.(asc|log|md|pdf|docx?|html?|png|toml|ya?ml)$")
 _NAMED_LIKE_DATA = re.compile(
-    r"(?<![a-z])(cdr|call|sms|subscriber|bank|location|antenna|household|opt.?out|correction)"
+    r"(?<![a-z])(cdr|call|voice|sms|subscriber|bank|location|antenna|household|opt.?out|correction)"
 )
 _TOO_BIG_FOR_A_NOTE = 1 << 20
-_REMEDY = "describe it under [layouts] in hearthline.toml, or add it to `ignore_files`"
+_NAMED_IN_A_REFUSAL = 20
+
+
+@dataclass(frozen=True)
+class UnreadFile:
+    """A file that no layout reads. `name` may hold a line, so only `shown` is printed."""
+
+    name: str
+    shown: str
+    problem: str  # empty if the file is passed over, and does not stop the delivery
+
+
+class Unrecognised(Refusal):
+    """Files that look like data, and that no layout reads."""
+
+    def __init__(self, files: list[UnreadFile]) -> None:
+        self.files = files
+        problems = [f"{file.shown} {file.problem}." for file in files[:_NAMED_IN_A_REFUSAL]]
+        if more := len(files) - len(problems):
+            problems.append(f"{more:,} more files are not read.")
+        super().__init__(
+            f"{' '.join(problems)} Mend each file, describe it under [layouts] in hearthline.toml, "
+            "or add it to `ignore_files`. `hearthline check` prints a layout to start from."
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[list[UnreadFile]]]:
+        return type(self), (self.files,)
 
 
 @dataclass(frozen=True)
@@ -91,29 +117,35 @@ class File:
         is_document = _DOCUMENT.search(self.name.lower()) or _NOTE.search(self.name.lower())
         return bool(is_document) and not self._is_named_for_a_feed()
 
+    def is_marker(self) -> bool:
+        """Whether it is a small marker or note, which is read only if it holds a feed's rows."""
+        name = self.name.lower()
+        # A list of opt-outs may be no more than a note, so that one is never passed over.
+        is_note = _NOTE.search(name) and not self.may_hold("opt_out")
+        return bool(is_note or _MARKER.search(name)) and self.size <= _TOO_BIG_FOR_A_NOTE
+
     def claims(self) -> list[Claim]:
         """One for each feed that the user's layouts find here, or else one by a built-in layout."""
         if self.is_passed_over():
             return []
-        name = self.name.lower()
-        # A list of opt-outs may be no more than a note, so that one is never passed over.
-        is_note = _NOTE.search(name) and not self.may_hold("opt_out")
-        if (is_note or _MARKER.search(name)) and self.size <= _TOO_BIG_FOR_A_NOTE:
+        if self.is_marker():
             with suppress(Refusal):
                 return [claim for claim in self._fitting()[0] if not claim.extract.faults]
             return []
         found, misfits = self._fitting()
         if misfits and not found:
             layout = max(misfits, key=lambda name: misfits[name].found)
-            raise Refusal(
-                f"{self.shown(self.layouts[layout])} {misfits[layout]}, so it does not fit the "
-                f"layout {layout}. Mend the file, {_REMEDY}."
-            )
+            problem = f"{misfits[layout]}, so it does not fit the layout {layout}"
+            # A few shared column names don't make it a file that is named after its owner.
+            nearest = self.layouts[layout]
+            is_near = _by_name(nearest) or 2 * misfits[layout].found > len(nearest.columns)
+            shown = self.shown(nearest if is_near else None)
+            raise Unrecognised([UnreadFile(self.name, shown, problem)])
         if not found and self._is_plainly_data():
-            raise Refusal(
-                f"{self.shown()} looks like data, but no layout reads it. Send it as .csv, "
-                f".csv.gz, .parquet or .xlsx under a name that starts with its feed's, {_REMEDY}."
-            )
+            problem = "looks like data, but no layout reads it"
+            if not self._ends(*sources.TABLE_SUFFIXES):
+                problem += " (the usual suffixes are .csv, .csv.gz, .parquet and .xlsx)"
+            raise Unrecognised([UnreadFile(self.name, self.shown(), problem)])
         return found
 
     def _fitting(self) -> tuple[list[Claim], dict[str, Misfit]]:

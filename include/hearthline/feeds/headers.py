@@ -14,7 +14,7 @@ from hearthline.settings.feeds import Layout
 
 CERTAIN = 100  # a misfit's `found`, when the file is plainly the layout's
 # What a second row of the header says of each column: `VARCHAR(50)`, or `(s)`.
-_TYPE_OR_UNIT = re.compile(
+TYPE_OR_UNIT = re.compile(
     r"(?i)(n?(var)?char2?|(big|small|tiny)?int(eger|\d*)|uniqueidentifier|number|numeric|decimal"
     r"|float\d*|double|real|string|text|bool(ean)?|date|time(stamp)?|datetime\d*) ?(\([\d, ]+\))?"
     r"|[(\[]\D+[)\]]|-|s|sec(ond)?s?|deg(rees)?|years"
@@ -69,7 +69,7 @@ def _fit_row(
         [heading],
         [cell.strip() for row in rows[:1] for cell in row if cell.strip()],
     )
-    if len(heading) > 1 and described and all(map(_TYPE_OR_UNIT.fullmatch, described)):
+    if len(heading) > 1 and described and all(map(TYPE_OR_UNIT.fullmatch, described)):
         line = head.rows[-len(rows)][0]
         headings.append(rows.pop(0))
     header = _as_wide_as(rows, layout.header or heading, layout)
@@ -91,7 +91,7 @@ def _fit_row(
     }
     months: list[int | str] = []
     if layout.feed == "bank" and "income" not in {*fields, *given}:
-        side_by_side = _monthly_incomes(header)
+        side_by_side = monthly_incomes(header)
         months = list(side_by_side.values())
         fields |= {"income": list(side_by_side)} if months else {}
     elif layout.feed == "bank" and len(fields.get("income", [])) > 1:
@@ -169,7 +169,7 @@ def _as_wide_as(rows: list[list[str]], names: list[str], layout: Layout) -> list
     return names
 
 
-def _monthly_incomes(names: list[str]) -> dict[int, int | str]:
+def monthly_incomes(names: list[str]) -> dict[int, int | str]:
     """Incomes side by side, under their months' names or numbered as `income_1` or `s0`."""
     dated, numbered = {}, {}
     for at, name in enumerate(names):

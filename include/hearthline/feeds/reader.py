@@ -57,7 +57,7 @@ class Reader:
         self,
         folder: Path,
         extract: Extract,
-        month: date,
+        month: date | None,
         settings: ReadingSettings,
         barred: Collection[int] = (),
     ) -> None:
@@ -121,7 +121,7 @@ class Reader:
         if not shape.header:
             nothing = "line from the file's name" if self._owner_only else "no rows"
             return "; ".join(self._extract.faults.values()) or nothing
-        names = [name.strip() for name in [*shape.header, *shape.partitions]]
+        names = shape.names
         for field, columns in shape.fields.items():
             source = " + ".join(names[at] for at in columns)
             fields.append(field if field == source else f"{field} from {source}")

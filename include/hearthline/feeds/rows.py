@@ -17,7 +17,7 @@ from hearthline.feeds.texts import mask, present, without
 Columns = dict[str, Any]
 
 _VOICE, _SMS, _MISSED = 0, 1, 2
-_KINDS = {
+KINDS = {
     "voice": _VOICE,
     "call": _VOICE,
     "sms": _SMS,
@@ -26,7 +26,7 @@ _KINDS = {
     "missed": _MISSED,
 }
 _OUT, _IN = 1, 2
-_DIRECTIONS = {"out": _OUT, "outgoing": _OUT, "in": _IN, "incoming": _IN}
+DIRECTIONS = {"out": _OUT, "outgoing": _OUT, "in": _IN, "incoming": _IN}
 _MACHINES = dict.fromkeys(["machine", "m2m", "iot"], 1)
 _LIFTED = dict.fromkeys(["lifted", "true", "t", "yes", "y", "1"], 1)
 _RELATIONS = {"together": 1, "apart": 2}
@@ -34,11 +34,11 @@ _RELATIONS = {"together": 1, "apart": 2}
 
 def _cdr(cells: Cells) -> Columns:
     at = cells.moment("started_at")
-    kind = cells.word("kind", _KINDS)
+    kind = cells.word("kind", KINDS)
     seconds = pc.round(cells.number("duration_s", 0, 2**31 - 1)).cast(pa.int32())
     antenna, callee_antenna = _place(cells), lines.place(cells, "callee_antenna")
     if cells.has("direction"):
-        direction = cells.word("direction", _DIRECTIONS)
+        direction = cells.word("direction", DIRECTIONS)
         cells.reject(direction == 0, "direction is empty")
         incoming = direction == _IN
         # A leg's antenna is its owner's, unless the file has a column for each party's.
@@ -120,7 +120,7 @@ def _bank(cells: Cells) -> Columns:
     months = days.astype("datetime64[M]")
     wild = (months < np.datetime64("1990")) | (months > np.datetime64("2100"))
     cells.reject(wild, "income_month is out of range")
-    months[np.isnat(months)] = np.datetime64(cells.plan.month, "M")
+    months[np.isnat(months)] = np.datetime64(cells.plan.month or "2000-01", "M")
     for column, month in enumerate(cells.plan.shape.income_months):
         rows = cells.income_columns == column
         months[rows] = months[rows] - month if isinstance(month, int) else np.datetime64(month, "M")

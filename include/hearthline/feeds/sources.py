@@ -90,7 +90,7 @@ def heads(path: Path, options: FeedOptions) -> list[Head]:
     return [head for head in found if head.rows]
 
 
-def blocks(path: Path, shape: Shape, options: FeedOptions) -> Iterator[Callable[[], Block]]:
+def blocks(path: Path, shape: Shape, options: FeedOptions) -> Generator[Callable[[], Block]]:
     """The work of reading each block of rows, in the file's order. Raises `CutShort`."""
     dialect = shape.head.dialect
     if dialect.sheet:

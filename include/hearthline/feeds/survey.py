@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hearthline.errors import Refusal
-from hearthline.feeds.claims import Claim, File
+from hearthline.feeds.claims import Claim, File, UnreadFile, Unrecognised
 from hearthline.feeds.extract import Extract
 from hearthline.feeds.layouts import layouts_in_force
 from hearthline.feeds.listing import listing, refuse_large_delivery
@@ -23,7 +23,12 @@ from hearthline.settings.feeds import ReadingSettings
 _TABLE_LOG = re.compile(r"(^|.*/)(?:_delta_log/|\.hoodie/|metadata/[^/]*\.metadata\.json$)")
 
 
-def survey(folder: Path, settings: ReadingSettings, only: str | None = None) -> list[Extract]:
+def survey(
+    folder: Path,
+    settings: ReadingSettings,
+    only: str | None = None,
+    required: tuple[str, ...] = ("cdr", "subscribers"),
+) -> list[Extract]:
     """Every extract of a delivery, by name, or a refusal that says what to mend.
 
     With `only`, that feed's readable files, whatever is wrong with the rest of the delivery.
@@ -37,14 +42,21 @@ def survey(folder: Path, settings: ReadingSettings, only: str | None = None) -> 
         return [claim.extract for claim in claims if claim.extract.feed == only]
     refuse_large_delivery(folder, sum(size for _, size, _ in listed))
     _refuse_tables_with_history(folder, listed, settings)
-    claims = [claim for file in _files(folder, listed, settings) for claim in file.claims()]
-    for feed in ("cdr", "subscribers"):
+    unread: list[UnreadFile] = []
+    for file in _files(folder, listed, settings):
+        try:
+            claims += file.claims()
+        except Unrecognised as error:
+            unread += error.files
+    if unread:
+        raise Unrecognised(unread)
+    for feed in required:
         _require(feed, folder, claims, settings)
     claims = against_manifest(
         folder, [name for name, *_ in listed], _with_checksums(folder, claims)
     )
     extracts = across_files(folder, claims, settings)
-    quiet_for = time.time() - max(extract.modified_ns for extract in extracts) / 1e9
+    quiet_for = time.time() - max((each.modified_ns for each in extracts), default=0) / 1e9
     time.sleep(min(max(settings.settle_seconds - quiet_for, 0), settings.settle_seconds))
     return [
         extract.with_faults(extract.growth(folder / claim.real_name))
@@ -55,6 +67,20 @@ def survey(folder: Path, settings: ReadingSettings, only: str | None = None) -> 
 def ignored(folder: Path, settings: ReadingSettings) -> list[str]:
     """The files of a delivery that are not read."""
     return [file.shown() for file in _files(folder, listing(folder), settings) if not file.claims()]
+
+
+def unread_files(folder: Path, settings: ReadingSettings) -> list[UnreadFile]:
+    """The files that no layout reads, whether or not that stops the delivery, less any notes."""
+    found = []
+    for file in _files(folder, listing(folder), settings):
+        try:
+            if not (file.claims() or file.is_passed_over() or file.is_marker()):
+                found.append(UnreadFile(file.name, file.shown(), ""))
+        except Unrecognised as error:
+            found += error.files
+        except Refusal:
+            found.append(UnreadFile(file.name, file.shown(), "cannot be read"))
+    return found
 
 
 def feeds_in(

@@ -35,7 +35,7 @@ def across_files(folder: Path, claims: list[Claim], settings: ReadingSettings) -
         month = parse_month(folder.name)
 
     def readers(some: list[Extract]) -> Iterator[Reader]:
-        return (Reader(folder, extract, month or date(2000, 1, 1), settings) for extract in some)
+        return (Reader(folder, extract, month, settings) for extract in some)
 
     extracts = [claim.extract for claim in claims]
     for feed in SCHEMAS:

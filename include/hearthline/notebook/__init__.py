@@ -1,0 +1,1 @@
+"""The Python interface: the DAG's own code, on pandas frames and with no database."""

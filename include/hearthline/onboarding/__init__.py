@@ -1,0 +1,1 @@
+"""Starter layouts for files that no layout reads, guessed from their headers and values."""
