@@ -9,6 +9,7 @@ import pytest
 from hearthline.cli.erase import erase as erase_command
 from hearthline.commands.explain import explain
 from hearthline.privacy.erase import erase
+from hearthline.privacy.export import export
 from tests.deliveries import APR, MAR, changed, everything_stored, rows, run
 
 STATED_NEW, INFERRED_NEW, LATER = "a1" * 16, "b2" * 16, "c3" * 16
@@ -137,6 +138,10 @@ def test_explain_says_how_lines_are_linked(_linked):
 def test_erasure_follows_stated_links_and_only_lists_inferred_ones(linked):
     settings, lines = linked
     persons = [member(settings, APR, line).person for line in (STATED_NEW, INFERRED_NEW)]
+    for old, new in ((lines.stated, STATED_NEW), (lines.inferred, INFERRED_NEW)):
+        for line, other in ((old, new), (new, old)):
+            text = export(settings, line).as_json()
+            assert ('"event": "renumbered"' in text, other in text) == (True, False)
     assert "other lines of its stated person: 1" in erase(settings, lines.stated)
     shown = []
     assert INFERRED_NEW not in erase(settings, lines.inferred, show_inferred=shown.extend)

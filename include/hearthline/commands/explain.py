@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from hearthline.commands.explain_person import describe_link, describe_person, linked_lines
+from hearthline.commands.explain_stored import what_is_held
 from hearthline.commands.published_graph import published_graph
 from hearthline.errors import Refusal
 from hearthline.graph.lookups import positions
@@ -48,10 +49,15 @@ def explain(settings: Settings, typed: list[str], month: date | None) -> list[st
             pg.execute(_HISTORY, {"spellings": line, "month": newest}).all()
             for line in lines.values()
         ]
-        for which, history in zip(("first", "second"), histories, strict=False):
+        for which, text, history in zip(("first", "second"), typed, histories, strict=False):
             if not history:
                 subject = f"The {which} line" if len(typed) > 1 else "That line"
-                raise Refusal(f"{subject} is in no published month. Check how it is written.")
+                until = f" up to {month:%Y-%m}" if month else ""
+                held = what_is_held(pg, settings, text)
+                if held and len(typed) == 1:
+                    return [f"{subject} has no published household{until}.", *held]
+                advice = " ".join(held) or "Nothing is stored about it. Check how it is written."
+                raise Refusal(f"{subject} is in no published month. {advice}")
         common = set.intersection(*({row.month for row in history} for history in histories))
         if not common:
             raise Refusal("Those lines were never subscribers in the same month.")

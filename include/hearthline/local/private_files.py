@@ -1,7 +1,9 @@
-"""Generated passwords and keys, in files that only their owner can read."""
+"""Files that only their owner can read: generated passwords and keys, and exports."""
 
 import json
+import os
 import secrets
+import tempfile
 from base64 import urlsafe_b64encode
 from pathlib import Path
 
@@ -13,3 +15,16 @@ def stored_secrets(path: Path, *names: str) -> dict[str, str]:
         made = {name: urlsafe_b64encode(secrets.token_bytes(32)).decode() for name in names}
         path.write_text(json.dumps(made))
     return json.loads(path.read_text())
+
+
+def write_private(path: Path, text: str) -> None:
+    """Write a file whole or not at all. It is private even if it replaces one that wasn't."""
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".hearthline-")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -2,25 +2,29 @@
 
 import secrets
 from collections.abc import Callable
+from typing import Any
 
 import sqlalchemy as sa
 
 from hearthline.errors import Refusal
-from hearthline.households.identity import ids_founded_by
 from hearthline.lifecycle.task import STORED_DATA
 from hearthline.lifecycle.tidy import tidy
-from hearthline.privacy import hiding
+from hearthline.privacy import hiding, search
 from hearthline.privacy.file_names import erase_file_names, erase_number_from_file_names
-from hearthline.privacy.households import homes_of, mend_households
+from hearthline.privacy.households import MENDED, Home, mend_households, published_homes
 from hearthline.privacy.lookup import identify_everywhere
-from hearthline.privacy.persons import lines_of, persons_of, rename_persons
-from hearthline.privacy.stated_links import erase_stated_persons
+from hearthline.privacy.persons import other_lines, persons_of, random_persons
+from hearthline.privacy.rewriting import Replacements, clear_remains, rewrite
+from hearthline.privacy.search import Found
+from hearthline.privacy.stated_links import bar_persons, stated_persons
 from hearthline.settings import Settings
 from hearthline.summaries.workspace import scratch_folder
 from hearthline.warehouse import builds, documents, left_out, partitions
 from hearthline.warehouse.connection import Postgres, advisory_lock, connect, transaction
-from hearthline.warehouse.tables import PARTITIONED, months
+from hearthline.warehouse.tables import months, results
 from hearthline.warehouse.tables.columns import Holds
+
+Lines = dict[int, list[str]]  # each line's key, and the ways in which its text may be spelled
 
 
 def erase(
@@ -34,51 +38,75 @@ def erase(
     Lines that were only inferred to be the same person may be someone else's, so they stay.
     `show_inferred` is given them, if there are any. A line that nothing holds is probably
     mistyped, so it is refused unless `force` is set.
+
+    The rows are found first, while a lock keeps every task out, and then changed in one
+    transaction.
     """
     with connect(settings) as pg, scratch_folder(settings):  # which sweeps killed tasks' files
-        stored = identify_everywhere(pg, settings, line)
+        lines = identify_everywhere(pg, settings, line)
         advisory_lock(pg, STORED_DATA)
         tidy(pg)
+        statements = stated_persons(pg, list(lines))
+        stated = [key for key in statements if key not in lines]
+        persons = persons_of(pg, [*lines, *stated])
+        related = other_lines(pg, persons, lines, stated)
+        lines |= {key: [text for text in related if related[text] == key] for key in stated}
+
+        named = search.naming(lines)
+        replacements = _random_names(pg, lines) | random_persons(persons)
+        found = search.find_rows(pg, {**replacements, **named})
+        members = search.rows_of(found, results.household_members)
+        own = [row for row in members if row["line"] in named[Holds.LINE]]
+        homes = published_homes(pg, own, replacements[Holds.HOUSEHOLD_ID])
         with transaction(pg):
-            stated = [key for key in erase_stated_persons(pg, list(stored)) if key not in stored]
-            persons = persons_of(pg, [*stored, *stated])
-            related = lines_of(pg, persons, stated)
-            stored |= {key: [text for text in related if related[text] == key] for key in stated}
-            found = sum(_erase_line(pg, key, spellings) for key, spellings in stored.items())
-            if not (found or force):
+            held = _bar(pg, lines) | bool(found)
+            if not (held or force):
                 raise Refusal(
                     "Nothing stored holds that line, so nothing was erased. Check how it is "
                     "written. To keep it out of later deliveries as written, force the erasure."
                 )
-            rename_persons(pg, persons)
+            bar_persons(pg, statements.values())
+            for each in found:
+                rewrite(pg, each, named, replacements)
+            mend_households(pg, homes)
+            documents.note_removed_lines(pg, [build.id for build, _ in homes])
             erase_number_from_file_names(pg, line)
-            hiding.after_erasure(pg, list(stored))
+            hiding.after_erasure(pg, list(lines))
             unpublished = _restart_unpublished(pg)
-        _vacuum(pg)
+        clear_remains(pg, _changed_tables(found, homes), _erased_texts(found, lines, replacements))
         partitions.discard(pg, partitions.of_owners(pg, unpublished))
-    if not found:
+    if not held:
         return "Nothing stored held that line. As written, it is left out of every later delivery."
     message = "The line is erased, and is left out of every delivery from now on."
     if stated:
         message += f" So are the other lines of its stated person: {len(stated)}."
-    if inferred := [text for text, key in related.items() if key not in stored]:
+    if inferred := [text for text, key in related.items() if key not in lines]:
         message += f" Lines that only seemed to be the same person's, and stay: {len(inferred)}."
         if show_inferred:
             show_inferred(inferred)
     return message
 
 
-def _erase_line(pg: Postgres, key: int, spellings: list[str]) -> bool:
-    """Says whether anything held the line, be it only the list of those erased before."""
-    found = left_out.record_erasure(pg, key)
-    homes = homes_of(pg, spellings)
-    found |= _delete_rows(pg, key, spellings) > 0
-    mend_households(pg, homes)
-    documents.note_removed_lines(pg, [build.id for build, _ in homes])
-    _replace_names(pg, [*spellings, *ids_founded_by(key % 2**64)])
-    if spellings:  # a line that opted out before it was ever stored has only its key
-        found |= erase_file_names(pg, spellings)
-    return found
+def _random_names(pg: Postgres, lines: Lines) -> dict[Holds, dict[Any, Any]]:
+    """What others' rows hold in place of each text from which a line could be worked out."""
+    texts = [text for spellings in lines.values() for text in spellings]
+    founded = search.households_founded(pg, lines)
+    random = {old: f"H{secrets.token_hex(10)[1:]}" for old in (*texts, *founded)}
+    return {
+        Holds.MENTION: dict.fromkeys(texts),
+        Holds.NAME: {text: random[text] for text in texts},
+        Holds.HOUSEHOLD_ID: {old: random[old] for old in founded},
+    }
+
+
+def _bar(pg: Postgres, lines: Lines) -> bool:
+    """List the lines as erased. True if a list or the name of a file held one before."""
+    held = False
+    for key, spellings in lines.items():
+        held |= left_out.record_erasure(pg, key)
+        if spellings:  # a line that opted out before it was ever stored has only its key
+            held |= erase_file_names(pg, spellings)
+    return held
 
 
 def _restart_unpublished(pg: Postgres) -> list[int]:
@@ -89,37 +117,17 @@ def _restart_unpublished(pg: Postgres) -> list[int]:
     return unpublished
 
 
-def _delete_rows(pg: Postgres, key: int, spellings: list[str]) -> int:
-    """Delete every row that is about the line, and count them. Other rows stop naming it."""
-    deleted = 0
-    for table in PARTITIONED.values():
-        c = table.parent.c
-        names_it = [c[name] == key for name in table.holding(Holds.KEY)]
-        names_it = names_it or [c[name].in_(spellings) for name in table.holding(Holds.LINE)]
-        if names_it:
-            deleted += pg.execute(table.parent.delete().where(sa.or_(*names_it))).rowcount
-        for name in table.holding(Holds.MENTION):
-            pg.execute(table.parent.update().where(c[name].in_(spellings)).values({name: None}))
-    return deleted
+def _changed_tables(found: list[Found], homes: list[Home]) -> list[sa.TableClause]:
+    return [
+        *(each.partition.clause for each in found),
+        *(table.partition(build) for build, _ in homes for table in MENDED),
+        *(months.files, months.opt_outs, months.opted_out_persons),
+        *(months.hidden_lines, months.hidden_households),
+    ]
 
 
-def _replace_names(pg: Postgres, names: list[str]) -> None:
-    """Give a random name in place of each text from which the line could be worked out."""
-    randoms = [f"H{secrets.token_hex(10)[1:]}" for _ in names]
-    arrays = (sa.cast(texts, sa.ARRAY(sa.Text)) for texts in (names, randoms))
-    old, new = sa.func.unnest(*arrays).table_valued("old", "new").render_derived().c
-    for table in PARTITIONED.values():
-        for name in (*table.holding(Holds.NAME), *table.holding(Holds.HOUSEHOLD_ID)):
-            column = table.parent.c[name]
-            pg.execute(table.parent.update().where(column == old).values({column: new}))
-
-
-def _vacuum(pg: Postgres) -> None:
-    """Free the deleted rows' space, and renew the planner's samples, which quote rows."""
-    tables = [months.files, months.opt_outs, months.opted_out_persons]
-    tables += [months.hidden_lines, months.hidden_households]
-    tables += [table.parent for table in PARTITIONED.values()]
-    pg.exec_driver_sql("SET default_statistics_target = 10")
-    pg.exec_driver_sql(f"VACUUM (ANALYZE) {', '.join(map(partitions.quoted, tables))}")
-    for partition in partitions.emptied_since_sampled(pg):  # where ANALYZE keeps the old samples
-        partitions.empty(pg, partition)
+def _erased_texts(found: list[Found], lines: Lines, replacements: Replacements) -> set[str]:
+    """The keys, names and IDs that are gone, and all other text of their rows, like an address."""
+    texts = {str(old) for values in (lines, *replacements.values()) for old in values}
+    values = (value for each in found for row in each.rows for value in row.values())
+    return texts | {value for value in values if isinstance(value, str)}

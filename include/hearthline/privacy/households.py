@@ -1,6 +1,7 @@
 """Mend the published households that an erased line leaves, by the rules that made them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 
 from hearthline.households.succession import seniority
 from hearthline.income.published_rows import household_income
+from hearthline.privacy.search import Row
 from hearthline.warehouse import builds
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.store import empty_rows
@@ -16,19 +18,19 @@ from hearthline.warehouse.tables.partitioned import Owner
 
 INCOME = ("category", "band", "p_high", "source")
 Home = tuple[Owner, str]  # a build, and a household ID in it
+MENDED = (results.household_members, results.households, results.household_income)
 
 
-def homes_of(pg: Postgres, spellings: list[str]) -> list[Home]:
-    c = results.household_members.parent.c
-    found = sa.select(c.build_id, c.month, c.household_id).where(c.line.in_(spellings))
-    served = sa.select(builds.c.id).where(builds.c.published_at.is_not(None))
-    found = found.where(c.build_id.in_(served))
-    return [(Owner(build, month), household) for build, month, household in pg.execute(found)]
+def published_homes(pg: Postgres, members: list[Row], new_ids: Mapping[str, str]) -> list[Home]:
+    """The published household of each row of `household_members`, under its new ID if any."""
+    served = {build.id for build in builds.where(pg, builds.c.published_at.is_not(None))}
+    homes = [(Owner(row["build_id"], row["month"]), row["household_id"]) for row in members]
+    return [(build, new_ids.get(old, old)) for build, old in homes if build.id in served]
 
 
 def mend_households(pg: Postgres, homes: list[Home]) -> None:
-    """Call this once the line's own rows are deleted."""
-    for build, household in homes:
+    """Call this once the lines' own rows are deleted, with a home for each line that has gone."""
+    for (build, household), gone in Counter(homes).items():
         members = results.household_members.partition(build)
         incomes = results.line_income.partition(build)
         remaining = pg.execute(
@@ -46,7 +48,9 @@ def mend_households(pg: Postgres, homes: list[Home]) -> None:
         pg.execute(
             counts.update()
             .filter_by(build_id=build.id)
-            .values(lines=counts.c.lines - 1, households=counts.c.households - int(not remaining))
+            .values(
+                lines=counts.c.lines - gone, households=counts.c.households - int(not remaining)
+            )
         )
 
 

@@ -41,7 +41,12 @@ def identify_everywhere(pg: Postgres, settings: Settings, typed: str) -> dict[in
     return dict([identify(pg, settings, typed)]) | former
 
 
+def keys_of(lines: list[str]) -> list[int]:
+    """Each stored line's key, signed as the tables hold it."""
+    return line_keys(pa.array(lines, pa.string())).view(np.int64).tolist()
+
+
 def _spellings(stored: str) -> tuple[int, list[str]]:
     spellings = list(dict.fromkeys([stored, stored.lower(), stored.upper()]))
-    keys = line_keys(pa.array(spellings)).view(np.int64).tolist()
+    keys = keys_of(spellings)
     return keys[0], [text for text, key in zip(spellings, keys, strict=True) if key == keys[0]]

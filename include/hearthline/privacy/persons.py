@@ -1,49 +1,46 @@
-"""What erasing some lines does to the persons that they belong to."""
+"""The persons that some lines belong to, their other lines, and their IDs after an erasure."""
 
 import secrets
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import sqlalchemy as sa
 
-from hearthline.feeds.keys import line_keys
 from hearthline.people.register import person_ids
+from hearthline.privacy.lookup import keys_of
+from hearthline.privacy.search import find_rows, rows_of
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables import graph, records, results
+from hearthline.warehouse.tables.columns import Holds
 
 
-def persons_of(pg: Postgres, keys: list[int]) -> list[int]:
-    """Every name of a person or a chain that these lines have had while linked or stated."""
-    c = graph.persons.parent.c
-    rows = pg.execute(sa.select(c.person, c.chain).where(c.key.in_(keys)).distinct())
-    return sorted({name for row in rows for name in row})
+def persons_of(pg: Postgres, keys: Collection[int]) -> set[int]:
+    """Every ID, as digits, of a person or a chain of numbers that these lines have been in."""
+    rows = rows_of(find_rows(pg, {Holds.KEY: keys}, [graph.persons]), graph.persons)
+    return {row[name] for row in rows for name in ("person", "chain")}
 
 
-def lines_of(pg: Postgres, persons: list[int], keys: list[int]) -> dict[str, int]:
-    """The text and key of every stored line that has one of the keys, or ever had a person's ID."""
-    members, listed = results.household_members.parent.c, records.subscribers.parent.c
-    c = graph.persons.parent.c
-    linked = sa.select(c.key).where(c.person.in_(persons))
-    query = sa.select(members.line).where(members.person_id.in_(_as_ids(persons)))
-    by_key = sa.select(listed.line).where(listed.key.in_([*keys, *pg.scalars(linked.distinct())]))
-    lines = sorted(pg.scalars(query.union(by_key)))
-    found = line_keys(pa.array(lines, pa.string())).view(np.int64).tolist()
-    return dict(zip(lines, found, strict=True))
+def other_lines(
+    pg: Postgres, persons: set[int], known: Collection[int], stated: Collection[int]
+) -> dict[str, int]:
+    """The text and key of the persons' lines and of the `stated` ones, less those `known`."""
+    linked = rows_of(find_rows(pg, {Holds.PERSON: persons}, [graph.persons]), graph.persons)
+    keys = {row["key"] for row in linked if row["person"] in persons}.union(stated) - set(known)
+    if not keys:
+        return {}
+    # Retention drops the subscribers' rows, and keeps the members'.
+    wanted: dict[Holds, Collection[Any]] = {Holds.KEY: keys, Holds.PERSON_ID: as_ids(persons)}
+    found = find_rows(pg, wanted, [records.subscribers, results.household_members])
+    lines = sorted({row["line"] for each in found for row in each.rows})
+    return {line: key for line, key in zip(lines, keys_of(lines), strict=True) if key not in known}
 
 
-def rename_persons(pg: Postgres, persons: list[int]) -> None:
-    """Give the lines that remain a random ID, as the old one may be a digest of an erased line.
-
-    It becomes the name of their chains too, so the next month carries it on.
-    """
-    members, register = results.household_members.parent, graph.persons.parent
-    for old in persons:
-        new = secrets.randbits(64) - 2**63
-        old_id, new_id = _as_ids([old, new])
-        pg.execute(members.update().filter_by(person_id=old_id).values(person_id=new_id))
-        pg.execute(register.update().filter_by(person=old).values(person=new, chain=new))
-        pg.execute(register.update().filter_by(chain=old).values(chain=new))
+def random_persons(persons: set[int]) -> dict[Holds, dict[Any, Any]]:
+    """A random ID for each person, since the old one may be a digest of an erased line."""
+    new = {old: secrets.randbits(64) - 2**63 for old in persons}
+    ids = dict(zip(as_ids(new), as_ids(new.values()), strict=True))
+    return {Holds.PERSON: new, Holds.PERSON_ID: ids}
 
 
-def _as_ids(persons: list[int]) -> list[str]:
-    return person_ids(np.array(persons, np.int64).view(np.uint64)).to_pylist()
+def as_ids(persons: Collection[int]) -> list[str]:
+    return person_ids(np.array(list(persons), np.int64).view(np.uint64)).to_pylist()

@@ -53,12 +53,16 @@ def stated_lines(pg: Postgres, settings: Settings, month: date, keys: list[int])
     return list(_linked(pg, keys, erased, _delivered(settings, month), month)) if keys else []
 
 
-def erase_stated_persons(pg: Postgres, keys: list[int]) -> list[int]:
-    """Bar these lines' persons for good, and return all of their lines, for the caller to erase."""
+def stated_persons(pg: Postgres, keys: list[int]) -> dict[int, int]:
+    """Every stored line of these lines' stated persons, with its person."""
     found = _linked(pg, keys, set(), _NONE_DELIVERED, date.min)
-    for person in {person for _, person in found.values()}:
+    return {key: person for key, (_, person) in found.items()}
+
+
+def bar_persons(pg: Postgres, persons: Collection[int]) -> None:
+    """Keep out for good any line that a later delivery gives one of these stated persons."""
+    for person in set(persons):
         pg.execute(insert(months.erased_persons).values(person=person).on_conflict_do_nothing())
-    return list(found)
 
 
 def _linked(

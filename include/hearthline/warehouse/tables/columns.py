@@ -21,8 +21,8 @@ class Holds(Enum):
     PERSON = "the digits of a person ID, as a signed 64-bit number"
 
 
-def line_key(name: str = "key") -> Column:
-    return Column(name, BigInteger, info={"holds": Holds.KEY})
+def line_key(name: str = "key", primary_key: bool = False) -> Column:
+    return Column(name, BigInteger, primary_key=primary_key, info={"holds": Holds.KEY})
 
 
 def line_text(name: str = "line") -> Column:

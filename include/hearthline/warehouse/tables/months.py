@@ -17,7 +17,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.types import NullType
 
-from hearthline.warehouse.tables.columns import metadata
+from hearthline.warehouse.tables.columns import line_key, line_text, metadata
 
 ids = Sequence("ids", metadata=metadata)
 
@@ -197,7 +197,7 @@ reported_changes = Table(
 opt_outs = Table(
     "opt_outs",
     metadata,
-    Column("key", BigInteger, primary_key=True),
+    line_key(primary_key=True),
     Column("month", Date),
     Column("lifted", Boolean),
     Column("matched", Boolean),  # some delivery has had a row of this line
@@ -207,16 +207,16 @@ opt_outs = Table(
 opted_out_persons = Table(
     "opted_out_persons",
     metadata,
-    Column("key", BigInteger, primary_key=True),
+    line_key(primary_key=True),
     Column("person", BigInteger),
     Column("month", Date),
 )
 
-erased = Table("erased", metadata, Column("key", BigInteger, primary_key=True))
+erased = Table("erased", metadata, line_key(primary_key=True))
 erased_persons = Table("erased_persons", metadata, Column("person", BigInteger, primary_key=True))
 
 # What the views leave out because of opt-outs. A key has no `line` if no result names it.
-hidden_lines = Table("hidden_lines", metadata, Column("key", BigInteger), Column("line", Text))
+hidden_lines = Table("hidden_lines", metadata, line_key(), line_text())
 hidden_households = Table(
     "hidden_households",
     metadata,

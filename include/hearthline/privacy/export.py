@@ -1,0 +1,149 @@
+"""Answer a subject access request: all that is stored about one line, as one JSON document."""
+
+import json
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import sqlalchemy as sa
+
+from hearthline.errors import Refusal
+from hearthline.lifecycle.task import STORED_DATA
+from hearthline.privacy import descriptions, search
+from hearthline.privacy.holders import Holders
+from hearthline.privacy.lookup import identify_everywhere
+from hearthline.privacy.redaction import Redactor
+from hearthline.privacy.search import Found, Row, rows_of
+from hearthline.settings import Settings
+from hearthline.warehouse import builds
+from hearthline.warehouse.connection import Postgres, advisory_lock, connect
+from hearthline.warehouse.tables import PARTITIONED, graph, metadata, months, records, results
+from hearthline.warehouse.tables.columns import Holds
+
+# The small tables that list lines by key, such as the opt-outs.
+LISTS = [
+    table
+    for table in metadata.tables.values()
+    if table.name not in PARTITIONED and any(c.info.get("holds") is Holds.KEY for c in table.c)
+]
+_OF_HOUSEHOLDS = (results.households, results.household_income, results.household_events)
+
+
+@dataclass(frozen=True)
+class Export:
+    document: dict[str, Any]
+    cautions: list[str]  # for whoever sends the file. They hold no line and no amount.
+
+    @property
+    def rows(self) -> int:
+        return sum(len(table["rows"]) for table in self.document["tables"].values())
+
+    def as_json(self) -> str:
+        return json.dumps(self.document, indent=2, ensure_ascii=False, default=date.isoformat)
+
+
+def export(settings: Settings, line: str, held_on: date | None = None) -> Export:
+    """If the number has changed hands, it is about whoever held it on that day, or holds it now."""
+    with connect(settings) as pg:
+        lines = identify_everywhere(pg, settings, line)
+        advisory_lock(pg, STORED_DATA, shared=True)  # so that no erasure is under way
+        found, listed = search.find_rows(pg, search.naming(lines)), listed_rows(pg, list(lines))
+        if not (found or set(listed) - {months.erased.name}):
+            raise Refusal(nothing_stored(erased=bool(listed)))
+        holders = Holders.of(rows_of(found, graph.numbers))
+        theirs = holders.rows_of_one(found, search.naming(lines), held_on)
+        theirs += _household_rows(pg, theirs, search.naming(lines))
+        redactor = Redactor(pg, settings, lines, theirs)
+        states = _states(pg)
+
+    tables = {
+        name: [redactor.listed(row) for row in rows]
+        for name, rows in listed.items()
+        if name != months.erased.name
+    }
+    for each in theirs:
+        state = states.get(each.partition.owner, "not published")
+        tables.setdefault(each.table.name, []).extend(
+            {"month": f"{row['month']:%Y-%m}", "state": state} | redactor.row(each.table, row)
+            for row in each.rows
+        )
+    document = {
+        "line": redactor.line,
+        "about": descriptions.ABOUT + [descriptions.OTHER_HOLDERS] * holders.are_several,
+        "tables": {name: _section(name, tables[name]) for name in _in_reading_order(tables)},
+    }
+    return Export(document, _cautions(holders, theirs))
+
+
+def listed_rows(pg: Postgres, keys: list[int]) -> dict[str, list[Row]]:
+    """The lines' rows in each of `LISTS` that has any."""
+    queries = {table.name: table.select().where(table.c.key.in_(keys)) for table in LISTS}
+    found = {name: list[Row](pg.execute(query).mappings()) for name, query in queries.items()}
+    return {name: rows for name, rows in found.items() if rows}
+
+
+def nothing_stored(erased: bool) -> str:
+    if erased:
+        return "That line was erased. Only its digest is stored, on the list that keeps it out."
+    return "Nothing is stored about that line. Check how it is written."
+
+
+def _household_rows(pg: Postgres, found: list[Found], named: search.Wanted) -> list[Found]:
+    """What is stored about the line's households as wholes, in the months that it was in them."""
+
+    def homes(rows: list[Row]) -> set[tuple[int, str]]:
+        own = (row for row in rows if row["line"] in named[Holds.LINE])
+        return {(row["build_id"], row["household_id"]) for row in own}
+
+    lived_in = homes(rows_of(found, results.household_members))
+    joined_or_left = homes(rows_of(found, results.household_events))
+    ids = {household for _, household in lived_in | joined_or_left}
+    whole = search.find_rows(pg, {Holds.HOUSEHOLD_ID: ids}, _OF_HOUSEHOLDS)
+    sizes = {
+        (row["build_id"], row["household_id"]): row["size"]
+        for row in rows_of(whole, results.households)
+    }
+
+    def is_theirs(each: Found, row: Row) -> bool:
+        home = row["build_id"], row["household_id"]
+        if each.table is results.household_events:
+            return row["line"] is None and home in lived_in | joined_or_left
+        # A household's income is that of its best-off member, who may be someone else.
+        return home in lived_in and (each.table is results.households or sizes.get(home) == 1)
+
+    kept = (Found(each.partition, [r for r in each.rows if is_theirs(each, r)]) for each in whole)
+    return [each for each in kept if each.rows]
+
+
+def _states(pg: Postgres) -> dict[int, str]:
+    """For each delivery and build that analysts can see something of, where they see it."""
+    published = builds.where(pg, builds.IS_PUBLISHED)
+    states = {owner: "published" for build in published for owner in (build.id, build.delivery_id)}
+    trials = pg.scalars(sa.select(builds.c.id).where(builds.c.state.in_(["trying", "tried"])))
+    return states | dict.fromkeys(trials, "trial")
+
+
+def _in_reading_order(tables: dict[str, Any]) -> list[str]:
+    return [name for name in {**descriptions.TABLES, **tables} if name in tables]
+
+
+def _section(name: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    title, meaning = descriptions.describe(name)
+    in_time = sorted(rows, key=lambda row: [str(row.get(c)) for c in (*descriptions.ORDER, *row)])
+    return {"title": title, "meaning": meaning, "rows": in_time}
+
+
+def _cautions(holders: Holders, found: list[Found]) -> list[str]:
+    cautions = []
+    if holders.are_several:
+        days = ", ".join(map(str, holders.changes))
+        cautions.append(
+            f"The number passed to a new holder on {days}, and the file holds one holder's "
+            "records. Use --held-on YYYY-MM-DD to choose which. The default is the latest."
+        )
+    if len({row["client"] for row in rows_of(found, records.bank)} - {None}) > 1:
+        cautions.append(
+            "The bank has several clients on this line. Before you send the file, take out the "
+            "rows of `bank` that are not the requester's."
+        )
+    return cautions

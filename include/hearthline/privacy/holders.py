@@ -1,0 +1,59 @@
+"""Tell apart the people who have held one number, since each may see only their own records."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Self
+
+from hearthline.months import add_months
+from hearthline.privacy.search import Found, Row, Wanted, is_about
+from hearthline.warehouse.tables import graph, records, results
+from hearthline.warehouse.tables.partitioned import Partitioned
+
+_DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Holders:
+    changes: list[date]  # the days on which the number passed to someone else, in order
+
+    @classmethod
+    def of(cls, numbers: list[Row]) -> Self:
+        """From the line's rows of the table `numbers`."""
+        return cls(sorted({row["held_since"] for row in numbers} - {None}))
+
+    @property
+    def are_several(self) -> bool:
+        return bool(self.changes)
+
+    def rows_of_one(self, found: list[Found], named: Wanted, held_on: date | None) -> list[Found]:
+        """The rows of whoever held the number on that day, or holds it last.
+
+        A month's summary that mixes two holders' records is neither's.
+        """
+        holder = bisect_right(self.changes, held_on or date.max)
+
+        def is_theirs(table: Partitioned, row: Row) -> bool:
+            days = _days_covered(table, row, is_about(table, row, named))
+            return all(bisect_right(self.changes, day) == holder for day in days)
+
+        kept = (Found(f.partition, [r for r in f.rows if is_theirs(f.table, r)]) for f in found)
+        return [each for each in kept if each.rows]
+
+
+def _days_covered(table: Partitioned, row: Row, is_own: bool) -> list[date]:
+    """Most rows are about whoever held the number when their month ended."""
+    month = row["month"]
+    if moment := row.get("started_at") or row.get("observed_at"):
+        return [moment.date()]
+    if table in (records.monthly_pairs, records.monthly_places):
+        return [month, _last_day(month)]
+    if table is results.household_events and (row["event"] == "left" or not is_own):
+        return [month - _DAY]  # it is about last month's member
+    if table is graph.persons:
+        return [_last_day(row["last_month"])]
+    return [_last_day(row.get("income_month") or month)]
+
+
+def _last_day(month: date) -> date:
+    return add_months(month, 1) - _DAY

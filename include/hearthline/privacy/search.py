@@ -1,0 +1,143 @@
+"""Find every stored row that holds some lines, names or IDs. Erasure and export both start here.
+
+The tables to look in are those of `warehouse.tables`, by what their columns are declared to hold.
+Each partition is read once, several at a time, and through its indexes if it has them.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from hearthline.graph.threads import thread_count
+from hearthline.households.identity import ids_founded_by
+from hearthline.warehouse import partitions
+from hearthline.warehouse.connection import Postgres, sqlstate
+from hearthline.warehouse.partitions import Partition
+from hearthline.warehouse.store import UNDEFINED_TABLE
+from hearthline.warehouse.tables import PARTITIONED, months
+from hearthline.warehouse.tables.columns import Holds
+from hearthline.warehouse.tables.partitioned import Partitioned
+
+# One for each core, within limits that were chosen: two keep a core busy while the other waits for
+# the disk, and eight leave most of a server's connections to others.
+LEAST_CONNECTIONS, MOST_CONNECTIONS = 2, 8
+# The planner takes a Bloom filter index to be useless, so it is told to prefer any index.
+_SESSION = "SET enable_seqscan = off; SET jit = off; SET max_parallel_workers_per_gather = 0"
+
+Wanted = Mapping[Holds, Collection[Any]]  # the values to look for in each kind of column
+Row = Mapping[Any, Any]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Found:
+    """The rows found in one partition. Each has all of its columns, and its address in `ctid`."""
+
+    partition: Partition
+    rows: list[Row]
+
+    @property
+    def table(self) -> Partitioned:
+        return self.partition.table
+
+
+def naming(lines: Mapping[int, list[str]]) -> dict[Holds, Collection[Any]]:
+    """What to look for to find some lines, given each one's key and spellings."""
+    texts = {text for spellings in lines.values() for text in spellings}
+    return {Holds.KEY: set(lines), Holds.LINE: texts, Holds.MENTION: texts, Holds.NAME: texts}
+
+
+def is_about(table: Partitioned, row: Row, wanted: Wanted) -> bool:
+    """Whether the row is a wanted line's own, and not another's that only names it."""
+    kinds = (Holds.KEY, Holds.LINE)
+    return any(row[name] in wanted[kind] for kind in kinds for name in table.holding(kind))
+
+
+def households_founded(pg: Postgres, keys: Iterable[int]) -> set[str]:
+    """Every household ID that the lines could have founded, which is at most one in each build."""
+    numbered = sa.table(months.ids.name, sa.column("last_value"), schema=months.ids.schema)
+    builds_ever = pg.execute(sa.select(numbered)).scalar_one()
+    return {each for key in keys for each in ids_founded_by(key % 2**64)[:builds_ever]}
+
+
+def find_rows(
+    pg: Postgres, wanted: Wanted, tables: Collection[Partitioned] = PARTITIONED.values()
+) -> list[Found]:
+    """The rows of every delivery and build, published or not. It sees only what is committed."""
+    searched = [table for table in tables if _columns(table, wanted)]
+    stored = [each for each in partitions.existing(pg) if each.table in searched]
+    found = side_by_side(pg, lambda own, each: _read(own, each, wanted), largest_first(pg, stored))
+    return sorted((each for each in found if each.rows), key=lambda each: each.partition.name)
+
+
+def rows_of(found: Iterable[Found], table: Partitioned) -> list[Row]:
+    return [row for each in found if each.table is table for row in each.rows]
+
+
+def largest_first(pg: Postgres, stored: list[Partition]) -> list[Partition]:
+    """In this order, connections that work side by side end at about the same time."""
+    names = sa.cast([partitions.quoted(each.clause) for each in stored], sa.ARRAY(sa.Text))
+    name = sa.func.unnest(names).column_valued("name")
+    size = sa.func.coalesce(sa.func.pg_relation_size(sa.func.to_regclass(name)), 0)
+    sizes = {row[0]: row[1] for row in pg.execute(sa.select(name, size))}
+    return sorted(stored, key=lambda each: -sizes[partitions.quoted(each.clause)])
+
+
+def side_by_side(
+    pg: Postgres, work: Callable[[Postgres, Item], Result], items: list[Item]
+) -> list[Result]:
+    """Call `work` with each item, on a few more connections to the same database."""
+    count = min(max(thread_count(), LEAST_CONNECTIONS), MOST_CONNECTIONS)
+    idle: SimpleQueue[Postgres] = SimpleQueue()
+
+    def connect() -> Postgres:
+        own = pg.engine.connect()
+        own.exec_driver_sql(_SESSION)
+        return own
+
+    def take_turn(item: Item) -> Result:
+        own = idle.get()
+        try:
+            return work(own, item)
+        finally:
+            idle.put(own)
+
+    try:
+        for _ in items[:count]:
+            idle.put(connect())
+        with ThreadPoolExecutor(count) as pool:
+            return list(pool.map(take_turn, items))
+    finally:
+        while not idle.empty():
+            idle.get().close()
+
+
+def searched_kinds(table: Partitioned) -> list[Holds]:
+    """A table that has a line's key beside its text is searched by the key, which is quicker."""
+    return [kind for kind in Holds if kind is not Holds.LINE or not table.holding(Holds.KEY)]
+
+
+def holds_any(table: Partitioned, wanted: Wanted) -> sa.ColumnElement[bool]:
+    columns = _columns(table, wanted).items()
+    return sa.or_(sa.false(), *(sa.column(name).in_(sorted(values)) for name, values in columns))
+
+
+def _columns(table: Partitioned, wanted: Wanted) -> dict[str, Collection[Any]]:
+    kinds = [kind for kind in searched_kinds(table) if wanted.get(kind)]
+    return {name: wanted[kind] for kind in kinds for name in table.holding(kind)}
+
+
+def _read(pg: Postgres, partition: Partition, wanted: Wanted) -> Found:
+    query = sa.select(sa.column("ctid"), sa.text("*")).select_from(partition.clause)
+    query = query.where(holds_any(partition.table, wanted))
+    try:
+        return Found(partition, list(pg.execute(query).mappings()))
+    except sa.exc.DBAPIError as error:
+        if sqlstate(error) != UNDEFINED_TABLE:
+            raise
+        return Found(partition, [])  # it was dropped after it was listed
