@@ -67,3 +67,13 @@ def test_the_overall_household_score_is_the_month_s(month):
     assert overall == [pytest.approx((ours, accounts), abs=0.001)]
     prepaid = "SELECT account_f1, f1 > 0.6 FROM household_scores WHERE segment = 'prepaid'"
     assert rows(month, prepaid) == [(0, True)]
+
+
+def test_the_report_shows_what_the_area_tables_do_and_no_more(month):
+    ((page,),) = rows(month, "SELECT content FROM hearthline.documents WHERE path = 'report.html'")
+    page = page.decode()
+    assert page.count("<circle") == 3
+    assert "East &lt;b&gt;&amp;&lt;/b&gt;" in page and EAST not in page
+    assert HAMLET not in page and "North<" not in page and "North:" not in page
+    ((several,),) = rows(month, "SELECT count(*) FROM households WHERE payers > 1")
+    assert f'"number">{several} <span>' in page

@@ -13,9 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter
 
-INK, MUTED, RULE = "#22303c", "#66737f", "#e3e7ea"
-EMBER, TEAL = "#d1603d", "#2a7f86"
-PALETTE = [EMBER, TEAL, "#e0a93b", "#5b5f97", "#7fa650", "#a4508b"]
+# Pictures are transparent, and these mid-tones can be read on the light page and on the dark one.
+MUTED, RULE = "#7a8794", "#7a879455"
+EMBER, TEAL = "#d1603d", "#35939b"
+PALETTE = [EMBER, TEAL, "#e0a93b", "#7b7fc0", "#7fa650", "#a4508b"]
 HEAT = LinearSegmentedColormap.from_list("heat", ["#fdf1e3", "#eda15f", "#9c2f1c"])
 
 _STYLE: Any = {
@@ -23,8 +24,9 @@ _STYLE: Any = {
     "svg.hashsalt": "hearthline",
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans"],
-    "font.size": 8.5,
-    "text.color": INK,
+    "font.size": 9.5,
+    "text.color": MUTED,
+    "savefig.transparent": True,
     "axes.edgecolor": RULE,
     "axes.labelcolor": MUTED,
     "axes.spines.top": False,
@@ -36,7 +38,7 @@ _STYLE: Any = {
     "xtick.major.size": 0,
     "ytick.major.size": 0,
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": 9,
 }
 
 
@@ -54,7 +56,7 @@ def picture(title: str, caption: str, draw: Callable[[Axes, Any], None], data: A
     image = io.BytesIO()
     with mpl.rc_context(_STYLE):
         figure = Figure(figsize=(4.2, 2.9))
-        axes = figure.add_axes((0.145, 0.15, 0.83, 0.8))
+        axes = figure.add_axes((0.155, 0.16, 0.81, 0.79))
         axes.locator_params(nbins=5)
         draw(axes, data)
         figure.savefig(image, format="svg", dpi=150, metadata={"Date": None, "Creator": None})

@@ -1,7 +1,8 @@
-"""Keep groups of few people out of the report."""
+"""Write counts and shares so that the report never describes a group of few people."""
 
 from collections.abc import Mapping, Sequence
 
+from hearthline.disclosure import HIGHEST_SHARE, LOWEST_SHARE, rounded_share
 from hearthline.findings import SMALLEST_GROUP
 from hearthline.report.data import Row
 
@@ -39,3 +40,18 @@ def crowds(rows: Sequence[Row]) -> list[Row]:
 def people(count: int) -> str:
     """A count of people or households, in words if it is small."""
     return f"under {SMALLEST_GROUP}" if 0 < count < SMALLEST_GROUP else f"{count:,}"
+
+
+def percent(part: float, whole: float, least: int = SMALLEST_GROUP) -> str:
+    """A count as a percentage. It is empty if it would give away a count that is too small."""
+    if whole < least or 0 < part < least:
+        return ""
+    return "under 1%" if 0 < part / whole < 0.005 else f"{part / whole:.0%}"
+
+
+def income_share(share: float | None) -> str:
+    """A share of high incomes, within the limits of `hearthline.disclosure`."""
+    if share is None:
+        return "–"
+    share = rounded_share(share)
+    return f"{share:.0%}" + {LOWEST_SHARE: " or less", HIGHEST_SHARE: " or more"}.get(share, "")

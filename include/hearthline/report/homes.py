@@ -1,4 +1,4 @@
-"""Pictures of the households."""
+"""Pictures of the households, for specialists."""
 
 import math
 from collections.abc import Sequence
@@ -10,8 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from hearthline.findings import SMALLEST_GROUP
 from hearthline.report.data import ReportData, Row
-from hearthline.report.drawing import EMBER, INK, TEAL, Picture, count_axis, label_some, picture
-from hearthline.report.groups import crowds, size_classes
+from hearthline.report.drawing import EMBER, MUTED, TEAL, Picture, label_some, picture
 
 EXAMPLES = 6
 
@@ -20,22 +19,10 @@ def pictures(data: ReportData) -> list[Picture]:
     compared = [row for row in data.history if (row["lines_compared"] or 0) >= SMALLEST_GROUP]
     return [
         picture(
-            "Household sizes",
-            "Households by their number of lines. Rare sizes are pooled.",
-            _sizes,
-            size_classes(data.sizes),
-        ),
-        picture(
             "ID survival",
             "Lines that kept their ID, and IDs that lived on, since the month before.",
             _survival,
             compared,
-        ),
-        picture(
-            "Homes by antenna",
-            f"Area follows households. Antennas with under {SMALLEST_GROUP} lines are left out.",
-            _map,
-            crowds(data.homes_by_antenna),
         ),
         picture(
             "A few households",
@@ -44,16 +31,6 @@ def pictures(data: ReportData) -> list[Picture]:
             [ties for ties in data.examples if ties][:EXAMPLES],
         ),
     ]
-
-
-def _sizes(axes: Axes, classes: dict[str, int]) -> None:
-    bars = axes.bar(range(len(classes)), list(classes.values()), width=0.7)
-    total = sum(classes.values())
-    axes.bar_label(bars, [f"{count / total:.1%}" for count in classes.values()], padding=2)
-    axes.margins(y=0.1)
-    label_some(axes, list(classes), most=8)
-    axes.set_xlabel("lines in the household")
-    count_axis(axes, "households")
 
 
 def _survival(axes: Axes, months: list[Row]) -> None:
@@ -67,17 +44,6 @@ def _survival(axes: Axes, months: list[Row]) -> None:
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     label_some(axes, [f"{row['month']:%Y-%m}" for row in months], most=4)
     axes.legend(loc="lower left")
-
-
-def _map(axes: Axes, antennas: list[Row]) -> None:
-    x, y, homes = np.array(
-        sorted((row["longitude"], row["latitude"], row["households"]) for row in antennas), float
-    ).T
-    area = homes / homes.max() * np.clip(14_000 / len(homes), 2, 300)
-    axes.scatter(x, y, area, alpha=0.6, linewidths=0, rasterized=len(homes) > 500)
-    axes.margins(0.1)
-    axes.set_aspect(1 / max(math.cos(math.radians(y.mean())), 0.1), adjustable="datalim")
-    axes.set(xlabel="longitude", ylabel="latitude")
 
 
 def _graphs(axes: Axes, households: list[Sequence[Row]]) -> None:
@@ -94,6 +60,6 @@ def _graphs(axes: Axes, households: list[Sequence[Row]]) -> None:
                 colors=[TEAL if tie["shared_account"] else EMBER for tie in ties],
             )
         )
-        axes.scatter(spots[:, 0], spots[:, 1], s=70, color=INK, edgecolors="white", zorder=3)
+        axes.scatter(spots[:, 0], spots[:, 1], s=70, color=MUTED, linewidths=0, zorder=3)
     axes.set(position=(0, 0, 1, 1), xlim=(-0.5, 2.5), ylim=(-1.5, 0.5), aspect=1)
     axes.set_axis_off()

@@ -10,10 +10,6 @@ from hearthline.report.drawing import HEAT, MUTED, TEAL, Picture, label_some, pi
 from hearthline.report.groups import crowds
 
 
-def overall_auc(scores: Sequence[Row]) -> float | None:
-    return next((row["auc"] for row in scores if row["scope"] == "overall"), None)
-
-
 def pictures(points: Sequence[Row]) -> list[Picture]:
     """`points` are the rows of `hearthline.income.figures`, in any order."""
 
@@ -25,7 +21,7 @@ def pictures(points: Sequence[Row]) -> list[Picture]:
     if not labelled or not labelled[0]["lines"]:
         return []
     method, cells, roc = labelled[0]["method"], figure("calls_by_income"), figure("roc")
-    homophily = "Calls between the bank's clients; darker is more, and blank is suppressed."
+    homophily = "Calls between the bank's clients; redder is more, and blank is suppressed."
     if test := {row["series"]: row["value"] for row in figure("homophily")}:
         homophily += f" Spearman's ρ = {test['rho']:.2f}, p ≤ {test['p_value']:.3f}."
     two = [row for row in roc if row["series"] == "high"]

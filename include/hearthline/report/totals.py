@@ -40,18 +40,18 @@ def household_totals(households: pa.Table, events: pa.Table) -> dict[str, float]
 def income_totals(lines: pa.Table, households: pa.Table) -> dict[str, float]:
     """From the rows of `line_income` and `household_income`."""
     p_high = lines["p_high"].to_numpy()
-    totals = {
+    by_band = np.bincount(households["band"].fill_null(0).to_numpy(), minlength=BANDS + 1).tolist()
+    high = _count(pc.equal(households["category"], "high"))
+    return {
+        "lines_with_income": len(lines) - lines["p_high"].null_count,
         "expected_high_lines": float(np.nansum(p_high)),
         # What the bank reports is certain, and what a model estimates never is.
         "estimated_lines": int(np.count_nonzero((p_high > 0) & (p_high < 1))),
+        "homes_high": high,
+        "homes_low": sum(by_band[1:]) - high,
+        "homes_unknown": by_band[0],
+        **{f"homes_in_band_{band}": by_band[band] for band in range(1, BANDS + 1)},
     }
-    for unit, rows in (("lines", lines), ("homes", households)):
-        by_band = np.bincount(rows["band"].fill_null(0).to_numpy(), minlength=BANDS + 1).tolist()
-        high = _count(pc.equal(rows["category"], "high"))
-        totals |= {f"{unit}_in_band_{band}": by_band[band] for band in range(1, BANDS + 1)}
-        totals |= {f"{unit}_high": high, f"{unit}_low": sum(by_band[1:]) - high}
-        totals[f"{unit}_unknown"] = by_band[0]
-    return totals
 
 
 def _count(flags: pa.ChunkedArray | pa.Array) -> int:
