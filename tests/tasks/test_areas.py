@@ -1,7 +1,9 @@
 """The published figures by area and by group, checked against the tables of lines."""
 
 import csv
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -77,3 +79,9 @@ def test_the_report_shows_what_the_area_tables_do_and_no_more(month):
     assert HAMLET not in page and "North<" not in page and "North:" not in page
     ((several,),) = rows(month, "SELECT count(*) FROM households WHERE payers > 1")
     assert f'"number">{several} <span>' in page
+
+
+def test_the_queries_in_the_docs_run(month):
+    page = (Path(__file__).parents[2] / "docs" / "areas.md").read_text()
+    areas, _ = (rows(month, query) for query in re.findall(r"```sql\n(.*?)```", page, re.DOTALL))
+    assert len(areas) == 3

@@ -98,7 +98,7 @@ def _legend(edges: list[int]) -> dict[int, str]:
 
 
 def _labels(circles: list[Circle]) -> list[Label]:
-    """Each area's name below its circle, or else beside it, unless both run into an earlier name."""
+    """Each area's name below its circle, or else beside it, unless both spots are taken."""
     labels: list[Label] = []
 
     def is_clear(new: Label) -> bool:
