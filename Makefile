@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
 # Without bytecode, every task would spend seconds compiling its libraries.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command "make lock" pyproject.toml
 
-.PHONY: install demo up test lint lock dictionary
+.PHONY: install demo up test test-lowest lint lock dictionary
 
 install: .venv/installed
 
@@ -17,6 +18,14 @@ up: install
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
+
+# On the lowest versions that pyproject.toml allows. TESTS=tests/feeds runs only some tests.
+test-lowest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST)/bin/python \
+		--resolution lowest-direct --requirement pyproject.toml --all-extras --editable .
+	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/numba \
+		$(LOWEST)/bin/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -32,7 +41,7 @@ dictionary: install
 	$(BIN)/python -m hearthline.cli.dictionary docs/tables.md
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hearthline needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("hearthline needs Python 3.11 to 3.14. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 
