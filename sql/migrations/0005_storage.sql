@@ -1,3 +1,6 @@
+-- VACUUM now tells when no reader can see a replaced build: `hearthline.warehouse.visibility`.
+ALTER TABLE hearthline.builds DROP retired_in;
+
 -- A new passed-through column waits only for those who read its own table.
 
 -- Locks the views alone. LOCK would take every table that they read too, such as `published`.

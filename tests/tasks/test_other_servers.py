@@ -3,7 +3,10 @@
 import subprocess
 
 import psycopg
+import psycopg2
+import pytest
 
+from hearthline.lifecycle.causes import describe
 from hearthline.lifecycle.overview import month_states
 from hearthline.local.postgres import bin_dir
 from hearthline.warehouse import passed_through
@@ -35,6 +38,9 @@ def test_a_month_publishes_in_latin1_with_a_publication_a_pooler_and_a_running_b
         with connect(pooled) as pg:
             passed_through.add_to_subscribers(pg, ["broadband"])
             passed_through.add_to_members(pg, ["broadband"])
+            with pytest.raises(psycopg2.DataError) as foreign:
+                pg.connection.cursor().execute("SELECT 'Łódź'")
+            assert "ENCODING 'UTF8'" in describe(foreign.value)
         dump = [bin_dir() / "pg_dump", as_superuser.database_url.get_secret_value()]
         with subprocess.Popen(dump, stdout=subprocess.PIPE, pipesize=4096) as backup:
             backup.stdout.read(1)  # it has its locks by now, and stops when the pipe is full

@@ -1,7 +1,5 @@
 """The tables that the code declares are those that the migrations make."""
 
-import sqlalchemy as sa
-
 from hearthline.warehouse.connection import connect
 from hearthline.warehouse.tables import metadata
 from tests.deliveries import rows
@@ -17,9 +15,7 @@ COLUMNS = """
 def test_declared_columns_and_types_are_the_migrated_ones(settings):
     with connect(settings) as pg:
         declared = {
-            (table.name, column.name, "xid")
-            if isinstance(column.type, sa.types.NullType)
-            else (table.name, column.name, column.type.compile(pg.dialect).lower())
+            (table.name, column.name, column.type.compile(pg.dialect).lower())
             for table in metadata.tables.values()
             for column in table.c
         }

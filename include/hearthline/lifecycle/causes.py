@@ -16,6 +16,7 @@ KILLED = (
     "Run it again."
 )
 DISK_FULL_CODE = "53100"
+UNTRANSLATABLE_CODE = "22P05"
 # Postgres stops when it can't write the next 16 MB segment of its log.
 LEAST_FREE_BYTES = 16 << 20
 # Python words these itself, from names in the code and never from values.
@@ -36,6 +37,11 @@ def describe(error: BaseException | None, home: Path | None = None) -> str:
         return KILLED
     if isinstance(error, Unreachable):
         return str(error)
+    if sqlstate(error) == UNTRANSLATABLE_CODE:
+        return (
+            "The delivery has a character that the database's encoding lacks. Restore a backup "
+            "into a database created with ENCODING 'UTF8', and run it again there."
+        )
     kind = type(error).__name__
     if isinstance(error, OSError) and error.errno:
         return f"{kind}: {os.strerror(error.errno)}. Mend that and run it again."

@@ -161,4 +161,4 @@ def newest_expired(pg: Postgres, settings: Settings, build: Build) -> date | Non
 
 def _supersede(pg: Postgres, build: Build, keep: int) -> None:
     others = (c.month == build.month, c.id != keep, (c.request <= build.request) | _WAS_SERVED)
-    move_all(pg, "supersede", *others, retired_in=sa.func.xid(sa.func.pg_current_xact_id()))
+    move_all(pg, "supersede", *others)

@@ -15,7 +15,6 @@ from sqlalchemy import (
     table,
 )
 from sqlalchemy.dialects.postgresql import JSONB
-from sqlalchemy.types import NullType
 
 from hearthline.warehouse.tables.columns import line_key, line_text, metadata
 
@@ -104,7 +103,6 @@ builds = Table(
     Column("started_at", DateTime(timezone=True)),
     Column("active_at", DateTime(timezone=True)),  # when a task of its run last ended
     Column("published_at", DateTime(timezone=True)),  # or when a trial was kept
-    Column("retired_in", NullType),  # the `xid` of the transaction that took it from sight
 )
 
 # The tasks that have begun and not ended. A row whose run's lock is free is a killed task's.
