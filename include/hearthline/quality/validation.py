@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
+from psycopg2 import extensions
 
 from hearthline.findings import Outcome
 from hearthline.warehouse.connection import Postgres, rolled_back
@@ -19,6 +20,7 @@ from hearthline.warehouse.partitions import as_sql
 Validate = Callable[[str, Sequence[dict[str, Any]]], list[Any]]
 # Counts, and no failing values, which would also cost another scan.
 COUNTS = {"result_format": "SUMMARY", "partial_unexpected_count": 0}
+_NUMERIC_AS_FLOAT = extensions.new_type(extensions.DECIMAL.values, "AS_FLOAT", extensions.FLOAT)
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,11 @@ def _borrowing_engine(pg: Postgres, errors: list[BaseException]) -> sa.Engine:
     @sa.event.listens_for(engine, "handle_error")
     def note(failure: Any) -> None:
         errors.append(failure.sqlalchemy_exception or failure.original_exception)
+
+    @sa.event.listens_for(engine, "before_cursor_execute")
+    def read_floats(_: sa.Connection, cursor: Any, *__: Any) -> None:
+        """Great Expectations takes a tenth of a second to turn each Decimal into a float."""
+        extensions.register_type(_NUMERIC_AS_FLOAT, cursor)
 
     @sa.event.listens_for(engine, "do_execute")
     def require_one_query(cursor: Any, statement: str, parameters: Any, _: Any) -> None:

@@ -8,6 +8,7 @@ from datetime import timedelta
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import pair_keys
@@ -104,7 +105,8 @@ def read_graph(
 def read_incomes(work: Workspace, sources: Sources, settings: Settings) -> pa.Table:
     """Each bank client's key, mean income and age."""
     months = settings.window.bank_months
-    work.fetch("bank", records.incomes(*sources.within(months)).select())
+    c = records.incomes(*sources.within(months)).c
+    work.fetch("bank", sa.select(c.month, c.key, c.income_month, c.income, c.age))
     work.fetch("left_out", graph.left_out.select(sources.build))
     fetch_new_holders(work, sources)
     set_variables(work.db, bank_since=sources.first_of(months))

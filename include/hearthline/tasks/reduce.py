@@ -18,7 +18,7 @@ def reduce(settings: Settings, build: int, shard: int) -> None:
         deliveries.require_finished(pg, delivery.id, "load", deliveries.batches(pg, delivery.id))
         if shard == 0:
             refuse_much_text(pg, delivery.owner, settings.pass_through)
+        summarise_delivery(task.work, delivery.owner, Shard(shard, delivery.shards), settings)
         # With this, a late record has only the days around it read again.
         partitions.index_by_range(pg, records.cdr.partition(delivery.owner, shard), "started_at")
-        summarise_delivery(task.work, delivery.owner, Shard(shard, delivery.shards), settings)
         task.store.with_appends(deliveries.finishing(delivery.id, "reduce", shard))

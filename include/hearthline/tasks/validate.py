@@ -1,5 +1,6 @@
 """Close the delivery, take the month's turn, run the checks, and list the month's numbers."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 from hearthline.errors import NothingToDo
@@ -14,6 +15,7 @@ from hearthline.settings import Settings
 from hearthline.summaries.monthly import count_repeats
 from hearthline.summaries.roster import store_numbers
 from hearthline.summaries.staging import signed
+from hearthline.summaries.workspace import workspace
 from hearthline.warehouse import acceptances, builds, checks, deliveries, left_out
 from hearthline.warehouse.connection import Postgres, month_order_lock
 
@@ -24,10 +26,13 @@ def validate(settings: Settings, build: int) -> None:
         checks.forget(task.pg, build, *checks.TASKS)
         _close_delivery(task)
         barred = _take_turn(task)
-        verdict = check_delivery(task.pg, task.work, task.build, settings)
+        # The checks keep one core busy, so the numbers are listed meanwhile, in another DuckDB.
+        with workspace(settings, task.store) as work, ThreadPoolExecutor(1) as beside:
+            listing = beside.submit(store_numbers, work, task.sources, signed(barred))
+            verdict = check_delivery(task.pg, task.work, task.build, settings)
         verdict.outcomes.append(_gap(task.pg, task.build.month))
         verdicts.enforce(task, STAGE, verdict)
-        store_numbers(task.work, task.sources, signed(barred))
+        listing.result()
 
 
 def _close_delivery(task: Task) -> None:
