@@ -74,7 +74,7 @@ class Runner:
         return [cause for cause in causes if cause]
 
     def _run_month(self, month: date, form: dict[str, Any]) -> str | None:
-        from hearthline_operators.form import FROM_TERMINAL, TRY
+        from hearthline_operators.form import FROM_TERMINAL
 
         print(f"{month:%Y-%m}" + (" (woken)" if "woken" in form else ""), file=self.terminal)
         self.refusal = self.fault = ""
@@ -83,8 +83,6 @@ class Runner:
         self.under_way.unlink(missing_ok=True)
         if run.state == "success":
             return None
-        if form.get(TRY):
-            return self.refusal or f"The trial failed. The tasks' log is {self.chatter}."
         return self.refusal or self._fault(month)
 
     def _fault(self, month: date) -> str:

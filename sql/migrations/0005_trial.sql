@@ -1,5 +1,5 @@
--- A trial is a build that is never published: see `hearthline.trial`, which defines the views of
--- this schema from those of `analytics` whenever a trial ends.
+-- A trial is a build that is never published: see `hearthline.trial`. The views of this schema are
+-- derived from those of `analytics`, by `hearthline.warehouse.trial_views`.
 CREATE SCHEMA IF NOT EXISTS trial;
 
 ALTER TABLE hearthline.builds DROP CONSTRAINT builds_state_check, ADD CONSTRAINT builds_state_check

@@ -1,8 +1,11 @@
 """Trying a published month under other settings, and publishing the change."""
 
 import logging
+import os
 import re
 import shutil
+import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -11,10 +14,11 @@ from hearthline.lifecycle.overview import month_states
 from hearthline.lifecycle.retention import apply_retention
 from hearthline.lifecycle.withdraw import withdraw
 from hearthline.privacy.erase import erase
+from hearthline.quality.restatement import restated
 from hearthline.tasks.open_month import open_month
 from hearthline.tasks.wake_next_month import next_wake
 from hearthline.trial.tasks import open_trial
-from hearthline.warehouse import documents
+from hearthline.warehouse import builds, documents, passed_through
 from hearthline.warehouse.connection import connect
 from tests.deliveries import (
     APR,
@@ -30,6 +34,7 @@ from tests.deliveries import (
     trial_steps,
     try_month,
 )
+from tests.orchestration.stack import HEARTHLINE
 
 TIES = "households.method=ties"
 VIEWS = """
@@ -96,6 +101,37 @@ def test_it_has_the_views_and_roles_of_analytics_for_its_month_alone(_tried):
         _tried, "SELECT has_schema_privilege('hearthline_households', 'trial', 'USAGE')"
     ) == [(True,)]
     assert rows(_tried, "SELECT DISTINCT month FROM hearthline.edges") == [(MAR,)]
+
+
+def test_a_column_passed_through_later_reaches_it(tried):
+    with connect(tried) as pg:
+        passed_through.add_to_members(pg, ["tariff"])
+    assert rows(tried, "SELECT DISTINCT tariff FROM trial.current_household_members") == [(None,)]
+
+
+def test_a_correction_is_not_judged_as_a_restatement(_tried):
+    with connect(_tried) as pg:
+        old = builds.published(pg, MAR)
+        in_another_layout = old.settings | {"ignore_files": ["*.bak"]}
+        new = replace(old, request=old.request + 1, replaces_id=old.id, settings=in_another_layout)
+        assert restated(pg, None, new) is None
+
+
+def test_the_command_prints_the_differences_and_wakes_no_month(tried):
+    withdraw(tried, JAN)
+    before = standing(tried)
+    command = [HEARTHLINE, "try", "2026-02", "--set", "income.method=bayes", "--home", tried.home]
+    env = os.environ | {"HEARTHLINE_DATABASE_URL": tried.database_url.get_secret_value()}
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    ((moved, method),) = rows(
+        tried,
+        "SELECT (SELECT count(*) FROM trial.id_changes), settings #>> '{income,method}' "
+        "FROM trial.months",
+    )
+    assert (method, standing(tried)) == ("bayes", before)
+    assert re.search(f"IDs changed +{moved} of", done.stdout)
+    assert "An earlier month" in done.stdout
 
 
 def test_publishing_the_change_needs_accepting_and_gives_the_trials_tables(tried):

@@ -135,7 +135,7 @@ def test_an_embedded_home_goes_on_with_its_ids_its_barred_lines_and_its_waiting_
     with warehouse(Settings(home=tmp_path, inbox=tmp_path / "inbox", settle_seconds=0)) as home:
         old = restore(archive, home)
         assert "one household" in explain(old, lines["together"], FEB)[0]
-        try_month(old, FEB, "households.method=ties")
+        try_month(old, FEB)
         assert rows(old, "SELECT DISTINCT month FROM trial.household_members") == [(FEB,)]
         run(old, APR)
         assert rows(old, "SELECT month, revision, is_stale FROM months ORDER BY 1") == [

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter, ValidationError
 from sqlalchemy.dialects.postgresql import insert
 
 from hearthline.errors import Refusal
@@ -16,6 +15,7 @@ from hearthline.lifecycle.inbox import folder_of
 from hearthline.lifecycle.liveness import record_lost_runs
 from hearthline.lifecycle.outcome import alert
 from hearthline.settings import Settings
+from hearthline.settings.changes import changed_settings
 from hearthline.warehouse import builds, deliveries
 from hearthline.warehouse.builds import Build, c
 from hearthline.warehouse.connection import Postgres, connect, is_read_only
@@ -30,7 +30,8 @@ def changes_since_publication(pg: Postgres, settings: Settings, build: Build) ->
     changed = list(_changed_files(pg, settings, build))
     # New settings can't apply to a month whose events are dropped, so they are no news there.
     if not order.newest_expired(pg, settings, build):
-        changed += [f"the setting {name}" for name in _changed_settings(settings, build)]
+        keys = changed_settings(build.settings, settings.of_results())
+        changed += [f"the setting {key}" for key in keys if key not in _OF_WAITING]
     return f"Changed since it was published: {', '.join(changed)}." if changed else ""
 
 
@@ -109,29 +110,3 @@ def _without_unchanged(
     if copied and not is_read_only(pg):  # so that they are read only once
         deliveries.note_times(pg, stored[0]["delivery_id"], copied)
     return [file for file in gone if file["checksum"] not in copied], others
-
-
-def _changed_settings(settings: Settings, build: Build) -> Iterator[str]:
-    now = settings.of_results()
-    for name in sorted({*now, "expectations"} - _OF_WAITING):
-        was, value = build.settings.get(name), now.get(name)
-        if was != value:
-            was = _as_of_today(name, build.settings)
-        if isinstance(was, dict) and isinstance(value, dict):
-            keys = sorted(was.keys() | value.keys())
-            yield from (f"{name}.{key}" for key in keys if was.get(key) != value.get(key))
-        elif was != value:
-            yield name
-
-
-def _as_of_today(name: str, stored: dict[str, Any]) -> Any:
-    """A stored setting, with the defaults of what later versions of hearthline have added."""
-    field = Settings.model_fields.get(name)
-    if not field:
-        return stored.get(name)
-    adapter: TypeAdapter[Any] = TypeAdapter(field.annotation)
-    try:
-        value = stored.get(name, field.get_default(call_default_factory=True))
-        return adapter.dump_python(adapter.validate_python(value), mode="json")
-    except ValidationError:
-        return stored[name]

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from hearthline.settings.changes import changed_settings
+from hearthline.settings.changes import changed_methods
 from hearthline.summaries.workspace import Workspace
 from hearthline.warehouse import figures, tables
 from hearthline.warehouse.builds import Build
@@ -59,7 +59,7 @@ def compare_builds(pg: Postgres, work: Workspace, old: Build, new: Build) -> Dif
     (counts,) = work.compute("differences").to_pylist()
     return Differences(
         revision=old.revision,
-        settings=changed_settings(old.settings, new.settings),
+        settings=changed_methods(old.settings, new.settings),
         before=_scores(pg, old),
         after=_scores(pg, new),
         **counts,

@@ -6,7 +6,7 @@ from hearthline.findings import Share
 from hearthline.quality.chance import slack
 from hearthline.quality.differences import Differences, compare_builds
 from hearthline.quality.suite import Measure
-from hearthline.settings.changes import changed_settings
+from hearthline.settings.changes import changed_methods
 from hearthline.settings.checks import CheckSettings
 from hearthline.summaries.workspace import Workspace
 from hearthline.warehouse import builds
@@ -23,7 +23,7 @@ def restated(pg: Postgres, work: Workspace, build: Build) -> Differences | None:
     A month that was woken because it is stale has the request of the build that it replaces.
     """
     for old in builds.where(pg, builds.IS_PUBLISHED, builds.c.id == build.replaces_id):
-        if build.request != old.request and changed_settings(old.settings, build.settings):
+        if build.request != old.request and changed_methods(old.settings, build.settings):
             return compare_builds(pg, work, old, build)
     return None
 

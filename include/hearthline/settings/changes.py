@@ -6,7 +6,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from hearthline.errors import BadRequest, Refusal
 from hearthline.settings import Settings
@@ -38,7 +38,8 @@ def with_stored(settings: Settings, stored: Stored) -> Settings:
             "The month was loaded under settings that this version refuses. Run it again first."
         ) from None
     reading["hash_key"] = settings.hash_key
-    return settings.model_copy(update=reading | _methods(stored))
+    methods = {name: _parse(kind, stored.get(name, {})) for name, kind in METHOD_SECTIONS.items()}
+    return settings.model_copy(update=reading | methods)
 
 
 def with_changes(settings: Settings, changes: Iterable[str]) -> Settings:
@@ -59,21 +60,37 @@ def with_changes(settings: Settings, changes: Iterable[str]) -> Settings:
 
 
 def changed_settings(before: Stored, after: Stored) -> dict[str, tuple[Any, Any]]:
-    """The old and new value of each changed setting, of the methods and the time zone.
-
-    How files are read is left out, since a corrected delivery often comes in another layout.
-    """
-    old, new = _by_key(before), _by_key(after)
-    return {key: (old[key], new[key]) for key in sorted(new) if old[key] != new[key]}
-
-
-def _by_key(stored: Stored) -> dict[str, Any]:
-    values = {f"{name}.{key}": v for name, part in _methods(stored).items() for key, v in part}
-    return values | {"timezone": stored.get("timezone")}
+    """The old and new value of each setting that differs, by a key such as `income.cut`."""
+    changed = {}
+    for name in sorted({*after, "expectations"}):
+        old, new = _as_of_today(name, before), _as_of_today(name, after)
+        if isinstance(old, dict) and isinstance(new, dict):
+            changed |= {f"{name}.{key}": (old.get(key), new.get(key)) for key in sorted(old | new)}
+        else:
+            changed[name] = old, new
+    return {key: (old, new) for key, (old, new) in changed.items() if old != new}
 
 
-def _methods(stored: Stored) -> dict[str, Section]:
-    return {name: _parse(kind, stored.get(name, {})) for name, kind in METHOD_SECTIONS.items()}
+def changed_methods(before: Stored, after: Stored) -> dict[str, tuple[Any, Any]]:
+    """`changed_settings` without how files are read: a correction may come in another layout."""
+    counted = {*METHOD_SECTIONS, "timezone"}
+    changed = changed_settings(before, after)
+    return {key: values for key, values in changed.items() if key.split(".")[0] in counted}
+
+
+def _as_of_today(name: str, stored: Stored) -> Any:
+    """A stored setting, with the defaults of what later versions of hearthline have added."""
+    if name in METHOD_SECTIONS:
+        return _parse(METHOD_SECTIONS[name], stored.get(name, {})).model_dump(mode="json")
+    field = Settings.model_fields.get(name)
+    if not field:
+        return stored.get(name)
+    adapter: TypeAdapter[Any] = TypeAdapter(field.annotation)
+    try:
+        value = stored.get(name, field.get_default(call_default_factory=True))
+        return adapter.dump_python(adapter.validate_python(value), mode="json")
+    except ValidationError:
+        return stored[name]
 
 
 def _parse(kind: type[Section], stored: Stored) -> Section:

@@ -22,12 +22,12 @@ from hearthline.settings.changes import TRIAL_KEYS, changed_settings, with_chang
 from hearthline.summaries.roster import store_numbers
 from hearthline.summaries.staging import signed
 from hearthline.tasks.open_month import Opened
-from hearthline.trial.views import define_views
 from hearthline.trial.wording import describe
 from hearthline.warehouse import builds, checks, deliveries, left_out
 from hearthline.warehouse.builds import Build, c
 from hearthline.warehouse.connection import Postgres, connect, month_order_lock
 from hearthline.warehouse.migrations import grant_roles
+from hearthline.warehouse.trial_views import define_trial_views
 
 
 def trial_settings(pg: Postgres, settings: Settings, month: date, changes: list[str]) -> Settings:
@@ -115,7 +115,7 @@ def _keep(settings: Settings, build: int) -> None:
         # A retry finds it kept if the first try died just after that.
         if builds.get(pg, build).state != "tried":
             grant_roles(pg)
-            define_views(pg)
+            define_trial_views(pg)
             _replace_last_trial(settings, build)
         tidy(pg)
 

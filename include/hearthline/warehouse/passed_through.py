@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.schema_changes import change_schema
 from hearthline.warehouse.tables.records import passed_column
+from hearthline.warehouse.trial_views import follow_analytics
 
 _ATTRIBUTES = sa.table("pg_attribute", *map(sa.column, ("attrelid", "attname")))
 
@@ -22,11 +23,16 @@ def add_to_members(pg: Postgres, names: list[str]) -> None:
 def _add(pg: Postgres, table: str, column: str, procedure: str, name: str) -> None:
     """The procedures, which are in the migrations, extend the table's views too."""
     call = sa.text(f"CALL {procedure}(:name)").bindparams(name=name)
+
+    def change() -> None:
+        pg.execute(call)
+        follow_analytics(pg)
+
     change_schema(
         pg,
         f"Adding the pass_through column {name}",
         is_done=lambda: _has_column(pg, table, column),
-        change=lambda: pg.execute(call),
+        change=change,
         table=f"hearthline.{table}",
     )
 

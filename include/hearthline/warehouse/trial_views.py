@@ -9,7 +9,7 @@ from graphlib import TopologicalSorter
 
 import sqlalchemy as sa
 
-from hearthline.warehouse.connection import Postgres, locked_transaction, transaction
+from hearthline.warehouse.connection import Postgres, locked_transaction, rolled_back
 from hearthline.warehouse.schema_changes import change_schema
 
 # Two versions of an area's figures could be subtracted, which would reveal a group that each hides.
@@ -38,25 +38,40 @@ _MISSING_GRANTS = sa.text("""
 """)
 
 
-def define_views(pg: Postgres) -> None:
+def define_trial_views(pg: Postgres) -> None:
     """Create or replace the views that are missing or differ, and grant them as in `analytics`."""
-    quote = pg.dialect.identifier_preparer.quote
-
-    def outdated() -> dict[str, str]:
-        present = {name: view.query for name, view in _views(pg, "trial").items()}
-        return {name: query for name, query in _wanted(pg).items() if present.get(name) != query}
-
-    def replace() -> None:
-        for name, query in outdated().items():
-            _execute(pg, f"CREATE OR REPLACE VIEW trial.{quote(name)} AS {query}")
-
-    # Whoever reads a view of `trial` holds `hearthline.tried` too.
     change_schema(
-        pg, "Defining the views of trial", lambda: not outdated(), replace, "hearthline.tried"
+        pg,
+        "Defining the views of trial",
+        is_done=lambda: not _outdated(pg),
+        change=lambda: _replace(pg),
+        table="hearthline.tried",  # whoever reads a view of `trial` holds this one too
     )
     with locked_transaction(pg, "schema"):
-        for grant in pg.scalars(_MISSING_GRANTS, {"views": list(_wanted(pg))}).all():
-            _execute(pg, grant)
+        _grant(pg)
+
+
+def follow_analytics(pg: Postgres) -> None:
+    """Call this in a transaction that changed views of `analytics`, to change their copies too."""
+    if _views(pg, "trial"):
+        _replace(pg)
+        _grant(pg)
+
+
+def _replace(pg: Postgres) -> None:
+    quote = pg.dialect.identifier_preparer.quote
+    for name, query in _outdated(pg).items():
+        _execute(pg, f"CREATE OR REPLACE VIEW trial.{quote(name)} AS {query}")
+
+
+def _grant(pg: Postgres) -> None:
+    for grant in pg.scalars(_MISSING_GRANTS, {"views": list(_wanted(pg))}).all():
+        _execute(pg, grant)
+
+
+def _outdated(pg: Postgres) -> dict[str, str]:
+    present = {name: view.query for name, view in _views(pg, "trial").items()}
+    return {name: query for name, query in _wanted(pg).items() if present.get(name) != query}
 
 
 def _wanted(pg: Postgres) -> dict[str, str]:
@@ -78,9 +93,10 @@ def _wanted(pg: Postgres) -> dict[str, str]:
 
 
 def _views(pg: Postgres, schema: str) -> dict[str, sa.Row]:
-    with transaction(pg):
+    with rolled_back(pg):
         pg.exec_driver_sql("SET LOCAL search_path = pg_catalog")  # so that names have their schema
-        return {row.relname: row for row in pg.execute(_VIEWS, {"schema": schema})}
+        found = pg.execute(_VIEWS, {"schema": schema}).all()
+    return {row.relname: row for row in found}
 
 
 def _execute(pg: Postgres, statement: str) -> None:
