@@ -103,6 +103,7 @@ FULL = ReportData(
         score("tariff", HOSTILE),
         score("tariff", "+44 7700 900123"),
         score("salary", "2,500"),
+        score("salary", "over 50k"),
     ],
     household_notes=[HOSTILE],
 )  # fmt: skip
@@ -173,7 +174,7 @@ def test_changes_of_homes_and_of_lines_are_apart(page):
 
 def test_a_passed_through_number_or_amount_is_withheld(page):
     assert "900123" not in page and "2,500" not in page
-    assert page.count("(value withheld)") == 2
+    assert page.count("(value withheld)") == 3
 
 
 def test_a_month_with_no_bank_data_says_that_no_income_was_estimated():

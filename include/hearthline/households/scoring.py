@@ -1,4 +1,4 @@
-"""How close a partition of lines is to the true homes, and how still its IDs keep."""
+"""Score households against the true homes: pairwise precision, recall and F1, and ID stability."""
 
 from dataclasses import dataclass
 from typing import Any

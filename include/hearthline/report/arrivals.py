@@ -1,4 +1,4 @@
-"""Pictures of the delivery."""
+"""Charts of the delivered records, by day and by hour."""
 
 from matplotlib.axes import Axes
 
@@ -10,8 +10,13 @@ def pictures(profile: Profile | None) -> list[Picture]:
     daily = {feed: days for feed, days in profile.daily.items() if any(days)} if profile else {}
     hours = profile.hours if profile and any(profile.hours) else []
     return [
-        picture("Records by day", "A dip to nothing is a missing file.", _days, daily),
-        picture("Calls and texts by hour", "The lull belongs in the small hours.", _hours, hours),
+        picture("Records by day", "A day with no records points to a missing file.", _days, daily),
+        picture(
+            "Calls and texts by hour",
+            "If night is not quietest, check the time zone.",
+            _hours,
+            hours,
+        ),
     ]
 
 

@@ -1,4 +1,4 @@
-"""The look that all the report's pictures share, and how one gets into the page."""
+"""The Matplotlib style of the report's charts, and how a chart is embedded in the page."""
 
 import base64
 import io

@@ -16,8 +16,8 @@ TITLES = {
     "area": "By area",
     "payment": "Prepaid against contract",
 }
-# A passed-through value with three digits or an @ may be an amount, a number or an address.
-_SENSITIVE = re.compile(r"(\d.*){3}|@", re.DOTALL)
+# A passed-through value like these may be an amount, a phone number or an email address.
+_SENSITIVE = re.compile(r"(\d\D*){3}|\d\s*k\b|[@$€£¥]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

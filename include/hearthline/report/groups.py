@@ -32,7 +32,7 @@ def size_classes(sizes: Mapping[int, int]) -> dict[str, int]:
     }
 
 
-def crowds(rows: Sequence[Row]) -> list[Row]:
+def large_enough(rows: Sequence[Row]) -> list[Row]:
     """The rows whose `lines` are enough to show."""
     return [row for row in rows if row["lines"] >= SMALLEST_GROUP]
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from hearthline.report.data import Row
 from hearthline.report.drawing import HEAT, MUTED, TEAL, Picture, label_some, picture
-from hearthline.report.groups import crowds
+from hearthline.report.groups import large_enough
 
 
 def pictures(points: Sequence[Row]) -> list[Picture]:
@@ -31,7 +31,7 @@ def pictures(points: Sequence[Row]) -> list[Picture]:
             "Income by age",
             "Median and middle half, as multiples of the median of all ages.",
             _ages,
-            _grouped(crowds(figure("income_by_age")), "series"),
+            _grouped(large_enough(figure("income_by_age")), "series"),
         ),
         picture(
             "Who calls whom", homophily, _heat_map, cells if any(_column(cells, "value")) else None
@@ -56,9 +56,9 @@ def pictures(points: Sequence[Row]) -> list[Picture]:
         ),
         picture(
             "Calibration",
-            "On the diagonal, p_high means what it says.",
+            "Points on the diagonal mean that p_high is neither too high nor too low.",
             _calibration,
-            crowds(figure("calibration")),
+            large_enough(figure("calibration")),
         ),
     ]
 

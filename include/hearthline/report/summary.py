@@ -48,6 +48,8 @@ def _income(data: ReportData) -> str:
             f"{text}. Only the {people(data.lines_with_income)} lines that the bank itself "
             "reports have an income category."
         )
+    if data.lines_with_income < SMALLEST_GROUP:
+        return "Too few lines have an income category to describe."
     meaning = (
         "the upper half of the bank's clients" if data.cut_is_median else "at least your income.cut"
     )
