@@ -103,13 +103,14 @@ class Cells:
         """A reason that starts with a field's name gains the name of the file's own column."""
         if rows.any():
             name, _, problem = reason.partition(" ")
-            columns = self._columns_of(name)
+            columns = self.columns_of(name)
             if columns and columns != [name] and (name != "income" or len(columns) == 1):
                 reason = f"{name} (column {' + '.join(columns)}) {problem}"
             self._reasons.append(reason)
             self.fate[rows & (self.fate == KEPT)] = len(self._reasons)
 
-    def _columns_of(self, name: str) -> list[str]:
+    def columns_of(self, name: str) -> list[str]:
+        """The names of the file's columns that a field is read from."""
         shape, sql = self.plan.shape, self.plan.layout.sql
         named = [shape.named[each] for each in parse_sql(sql[name])[1]] if name in sql else []
         return [shape.names[at] for at in named or shape.fields.get(name, [])]

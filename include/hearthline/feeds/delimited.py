@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -78,12 +79,12 @@ def records(pieces: Iterable[bytes], delimiter: str) -> Iterator[Records]:
 
 def _records(data: bytes, line: int, delimiter: str) -> tuple[Records, np.ndarray]:
     """The records in the data's whole lines, and where in the data each line starts."""
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
-    starts = np.concatenate([[0], ends]).astype(np.int32)
+    starts = _line_starts(np.frombuffer(data, np.uint8))
+    count = len(starts) - 1
     if (sizes := np.diff(starts, append=len(data))).max() > _LONGEST_LINE:
         raise Unreadable(f"line {line + sizes.argmax():,} is longer than 1 MB")
-    texts = pa.StringArray.from_buffers(len(ends), pa.py_buffer(starts), pa.py_buffer(data))
-    found = Records(texts, np.arange(line, line + len(ends)))
+    texts = pa.StringArray.from_buffers(count, pa.py_buffer(starts), pa.py_buffer(data))
+    found = Records(texts, np.arange(line, line + count))
     if not delimiter or b'"' not in data:
         return found, starts
     mark, padding = f"\\x{ord(delimiter):02x}", "" if delimiter == " " else " *"
@@ -92,6 +93,21 @@ def _records(data: bytes, line: int, delimiter: str) -> tuple[Records, np.ndarra
         texts = pc.replace_substring_regex(found.texts, f"(^|{mark}){padding}({_QUOTED})", r"\1\2")
         found = replace(found, texts=texts)
     return found, starts
+
+
+@numba.njit(cache=True, nogil=True)
+def _line_starts(data: np.ndarray) -> np.ndarray:
+    """Zero, and the position after each line feed. It tests eight bytes at a time."""
+    words, ones = data[: len(data) // 8 * 8].view(np.uint64), np.uint64(0x0101010101010101)
+    starts, count = np.empty(len(data) + 1, np.int32), 1
+    starts[0] = 0
+    for at in range(len(words) + 1):
+        word = words[at] ^ (ones * np.uint64(10)) if at < len(words) else np.uint64(0)
+        if (word - ones) & ~word & (ones << np.uint64(7)):  # one of its bytes is zero
+            for byte in range(8 * at, min(8 * at + 8, len(data))):
+                starts[count] = byte + 1
+                count += data[byte] == 10
+    return starts[:count].copy()
 
 
 def _join_quoted(found: Records, mark: str, padding: str) -> Records:

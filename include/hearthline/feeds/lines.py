@@ -10,9 +10,8 @@ from hearthline.errors import Refusal
 from hearthline.feeds.cells import Cells
 from hearthline.feeds.keys import line_keys
 from hearthline.feeds.phone_numbers import PHONE_LIKE, SURELY_A_PHONE, e164
-from hearthline.feeds.pseudonyms import NAME, NATIONAL, NUMBER, Hasher
+from hearthline.feeds.pseudonyms import NAME, NATIONAL, NUMBER
 from hearthline.feeds.schemas import LINE_FIELDS
-from hearthline.feeds.selecting import parse_sql
 from hearthline.feeds.texts import (
     lengths,
     map_distinct,
@@ -49,7 +48,7 @@ def stored_lines(cells: Cells) -> pa.Array:
     """The subscribers' lines as they are published."""
     texts = cells.require("line", cells.identifier("line"))
     if cells.plan.layout.identifiers == "phone":
-        stored, kinds = _hasher(cells).pseudonyms(texts)
+        stored, kinds = cells.plan.hasher().pseudonyms(texts)
         _require_numbers(cells, "line", kinds)
         return stored
     if cells.plan.layout.identifiers == "hashed":
@@ -66,9 +65,7 @@ def stored_lines(cells: Cells) -> pa.Array:
 
 def passed_through(cells: Cells, name: str, line: pa.Array) -> pa.Array:
     """A column to publish. The one that `line` is read from is published as the line is."""
-    shape, sql = cells.plan.shape, cells.plan.layout.sql
-    sources = [shape.named[each] for each in parse_sql(sql["line"])[1]] if "line" in sql else []
-    if name in shape.fields and shape.fields[name] == (sources or shape.fields.get("line")):
+    if name in cells.plan.shape.fields and cells.columns_of(name) == cells.columns_of("line"):
         return line
     return masked(cells, name, cells.verbatim(name))
 
@@ -112,7 +109,7 @@ def masked(cells: Cells, name: str, texts: pa.Array) -> pa.Array:
     if name not in cells.habits:
         cells.habits[name] = named or _holds_numbers(cells, texts, like)
     hidden = like if cells.habits[name] else sure
-    pseudonym = _hasher(cells).pseudonym
+    pseudonym = cells.plan.hasher().pseudonym
     return pc.coalesce(map_distinct(without(texts, ~hidden), lambda t: pseudonym(t)[0]), texts)
 
 
@@ -129,14 +126,10 @@ def _holds_numbers(cells: Cells, texts: pa.Array, like: np.ndarray) -> bool:
 
 def _keys(cells: Cells, name: str, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     if cells.plan.layout.identifiers == "phone":
-        return _hasher(cells).keys(texts)
+        return cells.plan.hasher().keys(texts)
     if cells.plan.layout.identifiers == "hashed":
         _refuse_numbers(cells, name, texts)
     return line_keys(texts), np.full(len(texts), NUMBER, np.int8)
-
-
-def _hasher(cells: Cells) -> Hasher:
-    return cells.plan.hasher()
 
 
 def _without_nul(texts: pa.Array) -> pa.Array:
@@ -150,7 +143,8 @@ def _phone_like(texts: pa.Array) -> np.ndarray:
 
 
 def _refuse_numbers(cells: Cells, name: str, texts: pa.Array) -> None:
-    sample = texts.take(np.arange(0, len(texts), len(texts) // _SAMPLE + 1))
+    # Every block is looked at, but a tenth of the rows shows what most of a later one holds.
+    sample = texts[:: len(texts) // (_SAMPLE if cells.first else _SAMPLE // 10) + 1]
     enough = cells.first or len(texts) >= _SAMPLE
     if enough and _phone_like(sample).sum() > present(sample).sum() / 2:
         raise Refusal(

@@ -1,14 +1,10 @@
 """The typed rows that each feed gives, whatever its files looked like."""
 
-import re
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 _TIME = pa.timestamp("s")
 
-# The key of a party who withheld their number. Such a record is marked `service`.
-WITHHELD = 0
 # The digest of the subscribers' `person`. No passed-through column can have this name.
 PERSON = "_person"
 
@@ -19,7 +15,7 @@ TIME_FIELDS = ("started_at", "observed_at", "activated_on", "income_month")
 SCHEMAS: dict[str, pa.Schema] = {
     "cdr": pa.schema(
         {
-            "caller": pa.uint64(),
+            "caller": pa.uint64(),  # 0 if the number was withheld, which makes it a `service`
             "callee": pa.uint64(),
             "at": _TIME,
             "sms": pa.bool_(),
@@ -81,9 +77,3 @@ def place_names(latitudes: pa.Array, longitudes: pa.Array) -> pa.Array:
         for each in coded
     )
     return pc.binary_join_element_wise(*texts, ",")
-
-
-def coordinates(name: str) -> tuple[float, float] | None:
-    """The latitude and longitude in a name that `place_names` made; None for any other name."""
-    found = re.fullmatch(r"(-?\d{1,2}\.\d{5}),(-?\d{1,3}\.\d{5})", name)
-    return (float(found[1]), float(found[2])) if found else None

@@ -1,6 +1,7 @@
 """One way to open text, Parquet and workbooks. A file's first bytes say which it is."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -42,7 +43,7 @@ _NOT_READ = {
 }
 _WORKBOOKS = (".xlsx", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *_WORKBOOKS, *_FIRST_BYTES)
-_PIECE = 1 << 16  # characters; the header must lie in the first piece
+_PIECE = 1 << 16  # bytes; the header must lie in the first piece
 _LARGEST_WORKBOOK = 100 << 20
 _DAMAGED = "it is damaged, or not in the format that its name says"
 _COMPLAINTS = (CalamineError, pa.ArrowException, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
@@ -136,12 +137,21 @@ def _pieces(path: Path, kind: str, options: FeedOptions) -> Generator[bytes, Non
         ".zst": partial(pa.input_stream, compression="zstd"),
         ".zip": _open_zip,
     }
+    characters = codecs.getincrementaldecoder(options.encoding or "utf-8")("replace")
+    decoder = io.IncrementalNewlineDecoder(characters, translate=True)
     try:
-        with io.TextIOWrapper(openers[kind](path), options.encoding or "utf-8", "replace") as file:
-            text = file.read(_PIECE).removeprefix("\ufeff")
-            while text:
-                yield text.encode()
-                text = file.read(_PIECE)
+        with openers[kind](path) as file:
+            data, mark = file.read(_PIECE), "\ufeff"
+            while data:
+                # Most files are ASCII with line feeds, which needs no decoding.
+                as_it_is = not options.encoding and data.isascii() and b"\r" not in data
+                if as_it_is and decoder.getstate() == (b"", 0):
+                    yield data
+                else:
+                    yield decoder.decode(data).removeprefix(mark).encode()
+                data, mark = file.read(_PIECE), ""
+            if rest := decoder.decode(b"", final=True):
+                yield rest.encode()
     except (EOFError, OSError) as error:
         if isinstance(error, EOFError) or "Truncated" in str(error):
             raise CutShort from None

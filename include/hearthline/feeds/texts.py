@@ -5,11 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 _PLACEHOLDERS = ["null", "\\n", "n/a", "na", "#n/a", "nan", "nat", "none", "-", ".", "0000-00-00"]
+_LONGEST_PLACEHOLDER = max(map(len, _PLACEHOLDERS))
 _STARTS_A_PLACEHOLDER = np.isin(np.arange(256), list(b"Nn\\#-.0"))
 _PADDING = " \t\r\n\x00\u00a0\u200b\u200e\u200f\u202a\u202c\u202f\u3000\ufeff"
 
@@ -61,13 +63,20 @@ def without(values: pa.Array, rows: np.ndarray) -> pa.Array:
 
 def without_placeholders(texts: pa.Array) -> pa.Array:
     """The texts, with null for what exports write in place of no value."""
-    offsets, data = text_buffers(texts)
-    rows = np.flatnonzero(np.diff(offsets) <= max(map(len, _PLACEHOLDERS)))
-    if len(rows) and len(data):
-        rows = rows[_STARTS_A_PLACEHOLDER[data.take(offsets[rows], mode="clip")]]
+    if not len(rows := np.flatnonzero(_may_be_placeholders(*text_buffers(texts)))):
+        return texts
     found = np.zeros(len(texts), bool)
     found[rows] = mask(pc.is_in(pc.ascii_lower(texts.take(rows)), pa.array(_PLACEHOLDERS)))
     return without(texts, found)
+
+
+@numba.njit(cache=True, nogil=True)
+def _may_be_placeholders(offsets: np.ndarray, data: np.ndarray) -> np.ndarray:
+    found = np.zeros(len(offsets) - 1, np.bool_)
+    for row in range(len(found)):
+        if 0 < offsets[row + 1] - offsets[row] <= _LONGEST_PLACEHOLDER:
+            found[row] = _STARTS_A_PLACEHOLDER[data[offsets[row]]]
+    return found
 
 
 def mask(flags: pa.Array) -> np.ndarray:

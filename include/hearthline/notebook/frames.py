@@ -42,13 +42,14 @@ def as_table(name: str, frame: pd.DataFrame, bare_digits: bool, local_times: boo
     """
     columns = {}
     for label, column in frame.items():
+        column = _uncategorised(column)
+        if local_times and _is_in_a_local_zone(column):
+            column = column.dt.tz_localize(None)
         values = as_array(column)
         if plain(str(label)) in _IDENTIFIER_COLUMNS:
             _refuse_rounded(f"{label} of {name}", values)
         if bare_digits and plain(str(label)) in _LINE_COLUMNS:
             values = _as_digits(values)
-        if local_times and _is_in_a_local_zone(_uncategorised(column)):
-            values = pc.local_timestamp(values)
         columns[str(label)] = values
     return pa.table(columns)
 
