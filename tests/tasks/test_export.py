@@ -45,7 +45,7 @@ def test_every_column_that_names_a_line_is_declared_and_its_table_is_described()
     assert sorted(undeclared) == ["hidden_households.household_id", "households.head_line"]
     personal = {name for name, table in PARTITIONED.items() if any(map(table.holding, Holds))}
     personal |= {table.name for table in LISTS}
-    assert personal - {"places"} == set(TABLES), "describe it in privacy/descriptions.py"
+    assert personal == set(TABLES), "describe it in privacy/descriptions.py"
 
 
 def test_an_export_has_every_row_of_the_line_and_no_trace_of_another(_clean):

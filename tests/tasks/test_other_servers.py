@@ -36,8 +36,8 @@ def test_a_month_publishes_in_latin1_with_a_publication_a_pooler_and_a_running_b
     edit(fresh, "2026-01/subscribers.csv", lambda lines: lines.assign(broadband="Peña"))
     with pgbouncer(changed(fresh, database_url=url), pool_mode="session") as pooled:
         with connect(pooled) as pg:
-            passed_through.add_to_subscribers(pg, ["broadband"])
-            passed_through.add_to_members(pg, ["broadband"])
+            passed_through.add_to_subscribers(pg, pooled)
+            passed_through.add_to_members(pg, pooled)
             with pytest.raises(psycopg2.DataError) as foreign:
                 pg.connection.cursor().execute("SELECT 'Łódź'")
             assert "ENCODING 'UTF8'" in describe(foreign.value)

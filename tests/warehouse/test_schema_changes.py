@@ -28,9 +28,10 @@ def analyst(settings, monkeypatch):
 
 
 def add(settings, name):
+    passing = deliveries.changed(settings, pass_through=[name])
     with connect(settings) as pg:
-        passed_through.add_to_subscribers(pg, [name])
-        passed_through.add_to_members(pg, [name])
+        passed_through.add_to_subscribers(pg, passing)
+        passed_through.add_to_members(pg, passing)
 
 
 def test_a_new_column_names_who_is_in_its_way_and_queues_no_reader(settings, analyst, monkeypatch):

@@ -53,7 +53,7 @@ def check(
         wishes = dict.fromkeys(before, False) | delivered
         listed = [key for key, lifted in wishes.items() if not lifted]
         barred = signed({*listed, *stated_lines(pg, settings, month, listed)})
-        passed_through.add_to_subscribers(pg, settings.pass_through)
+        passed_through.add_to_subscribers(pg, settings)
         create_shared_tables(store, delivery)
         stage = Stage(store, delivery, folder, barred, settings)
         read = [stage.add(number, extract) for number, extract in enumerate(extracts)]

@@ -126,6 +126,9 @@ class Cells:
             found.append((line, wrong_width(width, self.plan.shape) + cure))
         return len(faulty) + len(lines), sorted(found)[:most]
 
+    def line_number(self, row: int) -> int:
+        return int(self._lines[row])
+
     def require(self, name: str, values: pa.Array) -> pa.Array:
         if values.null_count:
             self.reject(~present(values), f"{name} is empty")

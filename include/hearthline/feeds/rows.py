@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from hearthline.feeds import lines
 from hearthline.feeds.cells import FILTERED, KEPT, Cells
 from hearthline.feeds.keys import line_keys
+from hearthline.feeds.passed_columns import passed_column
 from hearthline.feeds.pseudonyms import person_keys
 from hearthline.feeds.schemas import PERSON, place_names
 from hearthline.feeds.texts import mask, present, without
@@ -111,7 +112,7 @@ def _subscribers(cells: Cells) -> Columns:
         "address": lines.masked(cells, "address", cells.identifier("address")),
         "machine": cells.word("line_type", _MACHINES, other=0) == 1,
         PERSON: person_keys(cells.identifier("person"), cells.plan.settings),
-    } | {name: lines.passed_through(cells, name, line) for name in passed}
+    } | {name: passed_column(cells, name, line) for name in passed}
 
 
 def _bank(cells: Cells) -> Columns:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -19,6 +19,7 @@ from pydantic import (
 from hearthline.settings.section import Section
 
 Identifiers = Literal["hashed", "opaque", "phone"]
+ColumnType = Literal["text", "number", "boolean"]
 Feed = Literal[
     "cdr",
     "subscribers",
@@ -132,6 +133,8 @@ class ReadingSettings(Section):
     hash_key: SecretStr | None = None
     phone_region: Region | None = None
     pass_through: list[str] = Field(default_factory=list)
+    # From the table form of `pass_through`. A column that is not named here is text.
+    pass_through_types: dict[str, ColumnType] = Field(default_factory=dict)
     ignore_files: list[str] = Field(default_factory=list)
     settle_seconds: float = Field(1, ge=0, le=600)
     feeds: dict[Feed, FeedSettings] = Field(default_factory=dict)
@@ -154,6 +157,18 @@ class ReadingSettings(Section):
         if any(name != "bank" and feed.rows != "incomes" for name, feed in feeds.items()):
             raise ValueError("`rows` belongs under [feeds.bank]")
         return feeds
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_with_types(cls, values: Any) -> Any:
+        """`pass_through` is a list of names, or a table of each name's type."""
+        types = values.get("pass_through") if isinstance(values, dict) else None
+        if not isinstance(types, dict):
+            return values
+        if wrong := [name for name, kind in types.items() if kind not in get_args(ColumnType)]:
+            raise ValueError(f'pass_through.{wrong[0]}: must be "text", "number" or "boolean"')
+        typed = {name: kind for name, kind in types.items() if kind != "text"}
+        return values | {"pass_through": list(types), "pass_through_types": typed}
 
     @field_validator("pass_through")
     @classmethod

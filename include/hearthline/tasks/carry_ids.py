@@ -29,7 +29,8 @@ def carry_ids(settings: Settings, build: int) -> None:
     with computing(settings, build, "carry_ids") as task:
         store, sources = task.store, task.sources
         barred = roster.left_out(store, sources.build, machines=False)
-        passed_through.add_to_members(task.pg, settings.pass_through)
+        if not task.build.is_trial:  # whose settings are its month's, and may have older types
+            passed_through.add_to_members(task.pg, settings)
         carried, households, recycled = store_households(store, sources, barred, settings)
         store.replace(results.id_changes, sources.build, _id_changes(task, carried.members, barred))
         _save_figures(task, carried, households, recycled)

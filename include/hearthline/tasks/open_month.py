@@ -72,7 +72,7 @@ def open_month(
 
 
 def _prepare_loading(pg: Postgres, settings: Settings, delivery: Delivery) -> list[int]:
-    passed_through.add_to_subscribers(pg, settings.pass_through)
+    passed_through.add_to_subscribers(pg, settings)
     with postgres_store(settings) as store:
         create_shared_tables(store, delivery.owner, deliveries.in_one_batch(pg, delivery.id))
     return deliveries.batches(pg, delivery.id)

@@ -210,6 +210,17 @@ opted_out_persons = Table(
     Column("month", Date),
 )
 
+# How the views show each passed-through column of `subscribers` and `household_members`, where it
+# is stored as text. One that is not listed is shown as text.
+passed_types = Table(
+    "passed_types",
+    metadata,
+    Column("table_name", Text, primary_key=True),
+    Column("column_name", Text, primary_key=True),
+    Column("type", Text),
+    Column("decimal_mark", Text),  # of the numbers that were stored while the column was text
+)
+
 erased = Table("erased", metadata, line_key(primary_key=True))
 erased_persons = Table("erased_persons", metadata, Column("person", BigInteger, primary_key=True))
 
