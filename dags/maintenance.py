@@ -1,7 +1,7 @@
 """### Check the months, withdraw one, erase lines or apply retention
 
 - **check** runs by itself every hour. It alerts, once, when a run was killed or when a published
-  month's files or settings have changed.
+  month's files or settings have changed. It also indexes newly published months for erasure.
 - **withdraw** unpublishes the month named in the form.
 - **erase** removes people from everything stored. Airflow keeps whatever is typed into a form, so
   the lines don't go there. First, under *Admin, Variables*, add `hearthline_secret_lines_to_erase`

@@ -25,6 +25,7 @@ class MaintenanceOperator(BaseOperator):
             match asked.get("action"):
                 case "check":
                     log.info(call("lifecycle.changes:check_months"))
+                    log.info(call("privacy.indexes:index_lines"))
                 case "withdraw":
                     if not (month := month_field(context, "month")):
                         raise Refusal("No month was given. Trigger the DAG again with one.")

@@ -16,7 +16,10 @@ from hearthline.in_memory import read_window
 from hearthline.lifecycle.retention import apply_retention
 from hearthline.lifecycle.task import loading
 from hearthline.lifecycle.withdraw import withdraw
+from hearthline.privacy import search
 from hearthline.privacy.erase import erase
+from hearthline.privacy.export import export
+from hearthline.privacy.indexes import index_lines
 from hearthline.privacy.lookup import identify_everywhere
 from hearthline.privacy.opt_outs import read_opt_outs
 from hearthline.summaries.evidence import read_graph
@@ -291,3 +294,29 @@ def test_an_erased_line_leaves_the_record_of_changed_ids(published):
     ((line,),) = rows(published, "SELECT line FROM id_changes LIMIT 1")
     erase(published, line)
     assert line not in everything_stored(published)
+
+
+def test_indexed_months_give_the_same_rows_and_a_moved_row_stops_the_erasure(
+    published, monkeypatch
+):
+    line, household = a_head(published)
+    scanned = export(published, line).as_json()
+    monkeypatch.setattr("hearthline.privacy.indexes.LEAST_BYTES", 30_000)
+    assert "New indexes: 0" not in index_lines(published)
+    assert "New indexes: 0" in index_lines(published)
+    assert export(published, line).as_json() == scanned
+
+    def find_and_move(*arguments):
+        found = find_rows(*arguments)
+        rows(published, "UPDATE hearthline.line_income SET band = band RETURNING 1")
+        return found
+
+    find_rows = search.find_rows
+    with monkeypatch.context() as patch:
+        patch.setattr(search, "find_rows", find_and_move)
+        with pytest.raises(Refusal, match="Nothing was erased"):
+            erase(published, line)
+    assert export(published, line).as_json() == scanned
+    erase(published, line)
+    stored = everything_stored(published)
+    assert (line in stored, household in stored) == (False, False)

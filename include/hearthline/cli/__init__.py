@@ -12,7 +12,7 @@ from hearthline.errors import Refusal, Unreachable
 # Each is a module of this package that holds a function of the same name.
 COMMANDS = (
     "run", "up", "check", "status", "sql", "explain", "report", "compare", "withdraw", "erase",
-    "export", "infer", "simulate",
+    "export", "index", "infer", "simulate",
 )  # fmt: skip
 
 

@@ -71,7 +71,8 @@ def find_rows(
     """The rows of every delivery and build, published or not. It sees only what is committed."""
     searched = [table for table in tables if _columns(table, wanted)]
     stored = [each for each in partitions.existing(pg) if each.table in searched]
-    found = side_by_side(pg, lambda own, each: _read(own, each, wanted), largest_first(pg, stored))
+    in_order = largest_first(sizes(pg, stored))
+    found = side_by_side(pg, lambda own, each: _read(own, each, wanted), in_order)
     return sorted((each for each in found if each.rows), key=lambda each: each.partition.name)
 
 
@@ -79,13 +80,17 @@ def rows_of(found: Iterable[Found], table: Partitioned) -> list[Row]:
     return [row for each in found if each.table is table for row in each.rows]
 
 
-def largest_first(pg: Postgres, stored: list[Partition]) -> list[Partition]:
-    """In this order, connections that work side by side end at about the same time."""
-    names = sa.cast([partitions.quoted(each.clause) for each in stored], sa.ARRAY(sa.Text))
-    name = sa.func.unnest(names).column_valued("name")
+def sizes(pg: Postgres, stored: list[Partition]) -> dict[Partition, int]:
+    """In bytes."""
+    named = {partitions.quoted(each.clause): each for each in stored}
+    name = sa.func.unnest(sa.cast(list(named), sa.ARRAY(sa.Text))).column_valued("name")
     size = sa.func.coalesce(sa.func.pg_relation_size(sa.func.to_regclass(name)), 0)
-    sizes = {row[0]: row[1] for row in pg.execute(sa.select(name, size))}
-    return sorted(stored, key=lambda each: -sizes[partitions.quoted(each.clause)])
+    return {named[row[0]]: row[1] for row in pg.execute(sa.select(name, size))}
+
+
+def largest_first(size: dict[Partition, int]) -> list[Partition]:
+    """In this order, connections that work side by side end at about the same time."""
+    return sorted(size, key=lambda each: -size[each])
 
 
 def side_by_side(
@@ -117,9 +122,10 @@ def side_by_side(
             idle.get().close()
 
 
-def searched_kinds(table: Partitioned) -> list[Holds]:
+def searched_columns(table: Partitioned) -> dict[str, Holds]:
     """A table that has a line's key beside its text is searched by the key, which is quicker."""
-    return [kind for kind in Holds if kind is not Holds.LINE or not table.holding(Holds.KEY)]
+    kinds = [kind for kind in Holds if kind is not Holds.LINE or not table.holding(Holds.KEY)]
+    return {name: kind for kind in kinds for name in table.holding(kind)}
 
 
 def holds_any(table: Partitioned, wanted: Wanted) -> sa.ColumnElement[bool]:
@@ -128,8 +134,8 @@ def holds_any(table: Partitioned, wanted: Wanted) -> sa.ColumnElement[bool]:
 
 
 def _columns(table: Partitioned, wanted: Wanted) -> dict[str, Collection[Any]]:
-    kinds = [kind for kind in searched_kinds(table) if wanted.get(kind)]
-    return {name: wanted[kind] for kind in kinds for name in table.holding(kind)}
+    columns = searched_columns(table).items()
+    return {name: wanted[kind] for name, kind in columns if wanted.get(kind)}
 
 
 def _read(pg: Postgres, partition: Partition, wanted: Wanted) -> Found:
