@@ -106,7 +106,7 @@ def test_it_has_the_views_and_roles_of_analytics_for_its_month_alone(_tried):
 def test_a_column_passed_through_later_reaches_it(tried):
     with connect(tried) as pg:
         for kind in ("text", "number"):
-            passed_through.add_to_members(pg, changed(SETTINGS, pass_through={"tariff": kind}))
+            passed_through.add_to_members(pg, changed(tried, pass_through={"tariff": kind}))
     assert rows(tried, "SELECT DISTINCT tariff FROM trial.current_household_members") == [(None,)]
 
 

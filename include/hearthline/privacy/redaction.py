@@ -13,14 +13,13 @@ from typing import Any
 import numpy as np
 
 from hearthline.feeds.phone_numbers import PHONE_LIKE, SURELY_A_PHONE
-from hearthline.months import add_months
 from hearthline.people.register import own_chain
 from hearthline.privacy import search
 from hearthline.privacy.lookup import keys_of
 from hearthline.privacy.persons import as_ids
 from hearthline.privacy.search import Found, Row, rows_of
 from hearthline.settings import Settings
-from hearthline.warehouse import builds, left_out
+from hearthline.warehouse import left_out
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables import records, results
 from hearthline.warehouse.tables.columns import Holds
@@ -48,10 +47,6 @@ class Redactor:
         self._shown_ids = self._ids_to_show(pg, settings, found)
         self._naming_others = self._texts_naming_others(pg, settings, found)
         self._labels: dict[str, dict[Any, str]] = defaultdict(dict)
-        self._window_starts = {
-            build.id: add_months(build.month, 1 - build.settings["window"]["months"])
-            for build in builds.where(pg, builds.c.settings["window"].is_not(None))
-        }
 
     def listed(self, row: Row) -> dict[str, Any]:
         """A row of one of the small lists, such as the opt-outs."""
@@ -90,8 +85,8 @@ class Redactor:
             return text if text in self._shown_ids else self._label(_IDS[kind], text)
         if table is records.bank and name == "client":
             return self._label("client", value)
-        if name in records.DAY_MASKS and "antenna" in row:
-            return _days(value, self._window_starts.get(row.get("build_id", 0), row["month"]))
+        if table is records.monthly_places and name in records.DAY_MASKS:
+            return _days(value, row["month"])
         if isinstance(value, datetime):
             return value.isoformat(" ")
         return WITHHELD if isinstance(value, str) and value in self._naming_others else value
@@ -171,7 +166,6 @@ def _from_own_side(shown: dict[str, Any], first: str, second: str) -> dict[str, 
     return {"with": ends[is_first], **directed, **rest}
 
 
-def _days(mask: int | memoryview, first_day: date) -> list[date]:
-    """The days of a mask in which bit 1 is the first day."""
-    bits = mask if isinstance(mask, int) else int.from_bytes(mask, "little")
-    return [first_day + timedelta(day - 1) for day in range(bits.bit_length()) if bits >> day & 1]
+def _days(mask: int, month: date) -> list[date]:
+    """Bit d of a mask is day d of the month, and bit 0 its eve."""
+    return [month + timedelta(day - 1) for day in range(mask.bit_length()) if mask >> day & 1]
