@@ -90,7 +90,7 @@ def print_month(run: Timed, plain: float | None) -> None:
     print(f"{'peak memory':28}{run.peak_gb:7.1f} GB")
 
 
-def print_commands(pg: Postgres, month: str) -> None:
+def print_commands(pg: Postgres, month: str, folder: Path) -> None:
     a, b, home = pg.exec_driver_sql(
         "SELECT line_a, line_b, household_id FROM analytics.household_ties LIMIT 1"
     ).one()
@@ -109,7 +109,9 @@ def print_commands(pg: Postgres, month: str) -> None:
         "check": ["check", month],
         "explain LINE": ["explain", a],
         "explain LINE LINE": ["explain", a, b],
+        "export": ["export", a, "--out", folder / "export.json"],
         "erase": ["erase", a],
+        "try": ["try", month, "--set", "households.method=ties"],
         "compare": ["compare", month],
     }.items():
         print(f"{label:36}{hearthline(*arguments).seconds:8.1f} s", flush=True)
@@ -171,7 +173,7 @@ def main() -> None:
             print(f"{'the month on disk':28}{stored / 1e9:7.2f} GB{stored / size:6.2f} of baseline")
         print_month(run, plain)
         if asked.commands:
-            print_commands(pg, month)
+            print_commands(pg, month, asked.folder)
 
 
 if __name__ == "__main__":
