@@ -24,7 +24,11 @@ TRIAL_SECTIONS: dict[str, type[Section]] = {
     "households": HouseholdSettings,
     "income": IncomeSettings,
 }
-METHOD_SECTIONS = {"window": WindowSettings, "people": PeopleSettings, **TRIAL_SECTIONS}
+METHOD_SECTIONS: dict[str, type[Section]] = {
+    "window": WindowSettings,
+    "people": PeopleSettings,
+    **TRIAL_SECTIONS,
+}
 TRIAL_KEYS = [f"{name}.{key}" for name, kind in TRIAL_SECTIONS.items() for key in kind.model_fields]
 
 
@@ -61,7 +65,7 @@ def with_changes(settings: Settings, changes: Iterable[str]) -> Settings:
 
 def changed_settings(before: Stored, after: Stored) -> dict[str, tuple[Any, Any]]:
     """The old and new value of each setting that differs, by a key such as `income.cut`."""
-    changed = {}
+    changed: dict[str, tuple[Any, Any]] = {}
     for name in sorted({*after, "expectations"}):
         old, new = _as_of_today(name, before), _as_of_today(name, after)
         if isinstance(old, dict) and isinstance(new, dict):
@@ -83,7 +87,7 @@ def _as_of_today(name: str, stored: Stored) -> Any:
     if name in METHOD_SECTIONS:
         return _parse(METHOD_SECTIONS[name], stored.get(name, {})).model_dump(mode="json")
     field = Settings.model_fields.get(name)
-    if not field:
+    if not (field and field.annotation):
         return stored.get(name)
     adapter: TypeAdapter[Any] = TypeAdapter(field.annotation)
     try:
