@@ -101,11 +101,9 @@ class Population:
 
 def _column_segments(values: pa.ChunkedArray, lines: Codes) -> Segments:
     """Text and booleans by value, and numbers by quartile. `values` are those of all lines."""
-    if pa.types.is_decimal(values.type):
-        values = values.cast(pa.float64())
-    if not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
+    if not pa.types.is_floating(values.type):
         return Segments.of_values(values.take(lines))
-    numbers = values.to_numpy().astype(np.float64)
+    numbers = values.to_numpy()
     known = numbers[np.isfinite(numbers)]
     if ((known >= 0) & (known <= LARGEST_CODE) & (known == known.round())).all():
         return Segments.of_values(pa.array(numbers[lines], mask=~np.isfinite(numbers[lines])))

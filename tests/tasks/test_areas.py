@@ -33,7 +33,12 @@ def month(new_settings, tmp_path_factory):
     antennas.to_csv(delivery / "antennas.csv", index=False, quoting=csv.QUOTE_ALL)
     truth = pd.read_csv(folder / "truth" / "2026-01.csv", dtype=str)
     truth[["line", "household"]].to_csv(delivery / "known_households.csv", index=False)
-    settings = changed(new_settings(), pass_through=["broadband"], inbox=folder / "inbox")
+    subscribers = pd.read_csv(delivery / "subscribers.csv", dtype=str)
+    subscribers["arpu"] = [19.5 + 10 * (number % 2) for number in range(len(subscribers))]
+    subscribers["customer"] = "C" + subscribers["line"]
+    subscribers.to_csv(delivery / "subscribers.csv", index=False)
+    passed = {"broadband": "boolean", "arpu": "number", "customer": "text"}
+    settings = changed(new_settings(), pass_through=passed, inbox=folder / "inbox")
     run(settings, JAN, draw=True)
     return settings
 
@@ -59,7 +64,7 @@ def test_scores_are_given_for_the_same_groups_and_no_hidden_area(month, view):
     assert {(scope, name) for scope, name, _ in groups if scope not in ("age", "region")} == {
         ("area", "South"), ("area", EAST), ("area", "West"),
         ("payment", "prepaid"), ("payment", "contract"),
-        ("broadband", "yes"), ("broadband", "no"),
+        ("broadband", "true"), ("broadband", "false"), ("arpu", "lower"), ("arpu", "higher"),
     }  # fmt: skip
 
 

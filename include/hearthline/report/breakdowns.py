@@ -42,7 +42,7 @@ def save_breakdowns(
     counted = area_figures(zones, lines.household, lines.person, found.lines["p_high"].to_numpy())
 
     count = len(areas.of_line.names)  # none, if the figures are of squares
-    columns = {name: lines.members[name] for name in settings.pass_through}
+    columns = _passed_columns(lines.members, settings)
     everyone = Population(areas.of_line, counted.shown[:count], lines.account, columns)
     with_income = replace(everyone, shown_areas=counted.income_shown[:count])
 
@@ -56,6 +56,16 @@ def save_breakdowns(
     ):
         figures.save(pg, table, build.id, rows)
     figures.save_totals(pg, build.id, "income", income_totals(found.lines, found.households))
+
+
+def _passed_columns(members: pa.Table, settings: Settings) -> dict[str, pa.ChunkedArray]:
+    """They are stored as text. That serves for a boolean, but numbers are grouped by size."""
+    return {
+        name: members[name].cast(pa.float64())
+        if settings.pass_through_types.get(name) == "number"
+        else members[name]
+        for name in settings.pass_through
+    }
 
 
 def _home_antennas(store: Store, build: Owner, keys: Words, antennas: pa.Table) -> Codes:

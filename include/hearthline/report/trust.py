@@ -62,7 +62,9 @@ def _homes(data: ReportData) -> Verdict:
 def _income(data: ReportData) -> Verdict:
     if not data.income_is_estimated:
         no_bank = "There is no bank data for this month or recent ones, so nothing to learn from."
-        return Verdict("none", LABELS["none"], list(data.income_notes) or [no_bank])
+        too_weak = "The bank's data did not support estimates that can be relied on."
+        reasons = [too_weak, *data.income_notes] if data.income_notes else [no_bank]
+        return Verdict("none", LABELS["none"], reasons)
     if not data.total("estimated_lines"):
         return Verdict("good", LABELS["good"], ["The bank reports every line's income."])
     auc = overall(data.income_scores).get("auc")
