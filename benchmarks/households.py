@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hearthline.graph.groups import distinct_pairs, group_sizes, pairs_within, same
+from hearthline.graph.groups import group_sizes, pair_ends, pairs_within, same
 from hearthline.graph.services import without_services
 from hearthline.graph.sites import find_sites
 from hearthline.graph.window import Antennas, FormerLines, Int32s, Places, Window
@@ -130,7 +130,7 @@ def move_outs_shown(months: list[Month], last: Detection) -> float:
     """Of the pairs who parted in the month before last, the share that are apart in the last."""
     truths = [pd.Series(month.truth, month.lines) for month in months[-3:-1]]
     first, second = (t.reindex(months[-1].lines, fill_value=-1).to_numpy() for t in truths)
-    a, b, _ = distinct_pairs([pairs_within(np.where(second >= 0, first, -1), 20)])
+    a, b = pair_ends(pairs_within(np.where(second >= 0, first, -1), 20))
     parted = ~same(second, a, b)
     return float(1 - same(last.household, a[parted], b[parted]).mean())
 

@@ -12,7 +12,7 @@ def ints(*values):
 
 def test_pairs_within_lists_each_pair_of_the_small_groups_once():
     codes = np.random.default_rng(0).integers(-1, 40, 200, dtype=np.int32)
-    a, b, _ = groups.distinct_pairs([groups.pairs_within(codes, 5)])
+    a, b = groups.pair_ends(groups.distinct_pairs(groups.pairs_within(codes, 5)))
     expected = [
         (i, j)
         for i, j in combinations(range(200), 2)
@@ -22,12 +22,17 @@ def test_pairs_within_lists_each_pair_of_the_small_groups_once():
     assert len(groups.pairs_within(codes, 5)) == len(expected)
 
 
-def test_a_pair_belongs_to_the_first_source_that_has_it():
-    last = 2**27
-    first, second = (groups.pair_keys(ints(0, n), ints(1, last)) for n in (last - 1, 2))
-    a, b, source = groups.distinct_pairs([first], [second])
-    assert (a.tolist(), b.tolist()) == ([0, 2, last - 1], [1, last, last])
-    assert source.tolist() == [0, 1, 0]
+def test_members_are_listed_by_group_without_the_code_minus_one():
+    start, line = groups.Members.of(ints(2, -1, 0, 2, 0), groups=4)
+    assert (start.tolist(), line.tolist()) == ([0, 2, 2, 4, 4], [2, 4, 0, 3])
+
+
+def test_keys_are_found_in_any_order():
+    random = np.random.default_rng(0)
+    keys, wanted = np.flatnonzero(random.random(3000) < 0.5), random.integers(-5, 3005, 400)
+    row = {key: row for row, key in enumerate(keys)}
+    for asked in (wanted, np.sort(wanted), np.sort(wanted)[::40]):
+        assert groups.rows_of_keys(keys, asked).tolist() == [row.get(key, -1) for key in asked]
 
 
 def test_rows_of_marks_absent_pairs():

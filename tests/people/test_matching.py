@@ -21,7 +21,7 @@ def test_rivals_share_a_line_unless_one_has_a_better_match():
 def test_a_crowd_makes_no_candidates_and_a_line_has_few():
     def candidates(holders):
         tokens = Tokens(np.arange(holders, dtype=np.int32), np.zeros(holders, np.int64))
-        return len(best_matches(tokens, tokens, holders)[0])
+        return len(best_matches(tokens, tokens, tokens.per_line(holders))[0])
 
     assert candidates(MOST_HOLDERS) == BEST * MOST_HOLDERS
     assert candidates(MOST_HOLDERS + 1) == 0

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hearthline.graph.groups import symmetric
-from hearthline.graph.places import count_days
+from hearthline.graph.places import count_days, places_of
 from hearthline.graph.window import Int32s, Pairs, Places, Window
 
 # The least correlations at which two groups of antennas are one place, chosen on generated cities.
@@ -38,10 +38,12 @@ class Products:
         cls, left: sparse.csr_array, right: sparse.csr_array, diagonal: NDArray, wanted: NDArray
     ) -> Self:
         """`left.T @ right` plus a diagonal. A few unlisted antennas cost only their own rows."""
+        mass = left.T @ right.sum(axis=1, dtype=np.float64) + diagonal
+        if wanted.all():
+            return cls(sparse.csr_array(left.T @ right + sparse.diags_array(diagonal)), mass)
         rows = (left @ sparse.diags_array(wanted, dtype=np.float32)).T @ right
         columns = sparse.diags_array(~wanted, dtype=np.float32) @ rows.T
         rest = sparse.diags_array(diagonal + ~wanted * (left * right).sum(axis=0))
-        mass = left.T @ right.sum(axis=1, dtype=np.float64) + diagonal
         return cls(sparse.csr_array(rows + columns + rest), mass)
 
     def grouped(self, group: Int32s) -> Self:
@@ -72,8 +74,8 @@ def find_placeholders(window: Window, site: Int32s) -> NDArray[np.bool_]:
         return np.zeros(sites, np.bool_)
     weight = _closeness(pairs, rows)
     weight /= weight.sum()
-    nights = _days_at(places, places.nights, site)
-    one, two = _shares(nights[pairs.a[rows]]), _shares(nights[pairs.b[rows]])
+    ends = (places_of(places, end[rows]) for end in (pairs.a, pairs.b))
+    one, two = (_shares(_days_at(end, end.nights, site)) for end in ends)
     share = weight @ (one + two) / 2
     covariance = weight @ (one * two) - share**2
     variance = weight @ (one * one + two * two) / 2 - share**2
@@ -160,18 +162,22 @@ def neighbours(window: Window) -> Int32s:
 
     Returns one row of `NEIGHBOURS` for each, the closest first, padded with -1.
     """
-    each = np.arange(len(window.antennas.name), dtype=np.int32)
-    nights = _regular(_days_at(window.places, window.places.nights, each))
-    a, b, likeness = _co_usage(nights, np.ones(len(each), np.bool_)).correlations()
+    count = len(window.antennas.name)
+    nights = _regular(_days_by_antenna(window.places, window.places.nights, count))
+    a, b, likeness = _co_usage(nights, np.ones(count, np.bool_)).correlations()
     near = likeness > NEAR
-    return _closest(a[near], b[near], likeness[near], len(each), NEIGHBOURS)
+    return _closest(a[near], b[near], likeness[near], count, NEIGHBOURS)
 
 
 def _days_at(places: Places, masks: NDArray[np.uint64], site: Int32s) -> sparse.csr_array:
     """Lines by sites: the days in `masks`, added up over each site's antennas."""
-    shape = len(places.start) - 1, len(site)
-    days = sparse.csr_array((count_days(masks), places.antenna, places.start), shape=shape)
-    return days @ _membership(site, site.max(initial=-1) + 1)
+    return _days_by_antenna(places, masks, len(site)) @ _membership(site, site.max(initial=-1) + 1)
+
+
+def _days_by_antenna(places: Places, masks: NDArray[np.uint64], antennas: int) -> sparse.csr_array:
+    # SciPy would widen the antennas to match a 64-bit `start`.
+    start = places.start.astype(np.int32 if len(masks) < 2**31 else np.int64)
+    return sparse.csr_array((count_days(masks), places.antenna, start), (len(start) - 1, antennas))
 
 
 def _membership(group: Int32s, groups: int) -> sparse.csr_array:
@@ -180,7 +186,8 @@ def _membership(group: Int32s, groups: int) -> sparse.csr_array:
 
 
 def _shares(counts: sparse.csr_array) -> sparse.csr_array:
-    return sparse.diags_array(1 / (counts.sum(axis=1) + 1e-9)) @ counts
+    scale = np.repeat(1 / (counts.sum(axis=1) + 1e-9), np.diff(counts.indptr))
+    return sparse.csr_array((counts.data * scale, counts.indices, counts.indptr), counts.shape)
 
 
 def _regular(days: sparse.csr_array) -> sparse.csr_array:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hearthline.graph import community_loops as loops
-from hearthline.graph.community_loops import Graph, Moves, Nodes
+from hearthline.graph.community_loops import EdgeLists, Moves, Nodes
 from hearthline.graph.threads import thread_count
 
 BATCHES = 7  # to a sweep; a batch is every 7th node, so that one community does not snowball
@@ -70,7 +70,7 @@ def _add_up(community: Nodes, values: NDArray, count: int) -> NDArray:
     return np.bincount(community, values, count)
 
 
-def _read(adjacency: sparse.csr_array, pool: Executor) -> Graph:
+def _read(adjacency: sparse.csr_array, pool: Executor) -> EdgeLists:
     matrix = sparse.csr_array(adjacency)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
         raise ValueError("The adjacency must be a square matrix of real numbers.")
@@ -82,14 +82,16 @@ def _read(adjacency: sparse.csr_array, pool: Executor) -> Graph:
     np.divide(matrix.data, np.float64(heaviest or 1), out=weight)
     bounds, nodes = matrix.indptr.astype(np.int64), matrix.shape[0]
     neighbour = np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32)
-    graph = Graph(bounds[:-1], bounds[1:], neighbour, weight, np.empty(nodes))
+    graph = EdgeLists(bounds[:-1], bounds[1:], neighbour, weight, np.empty(nodes))
     imbalance = sum(_share(pool, partial(loops.weigh, graph), nodes, matrix.nnz))
     if abs(imbalance) > 1e-7 * graph.degree.sum():
         raise ValueError("The adjacency must be symmetric. Add its transpose to it.")
     return graph
 
 
-def _move_nodes(graph: Graph, community: Nodes, price: float, worth: float, pool: Executor) -> None:
+def _move_nodes(
+    graph: EdgeLists, community: Nodes, price: float, worth: float, pool: Executor
+) -> None:
     """Sweep until a sweep gains less than `worth` for each edge that it reads."""
     edges = graph.stop - graph.start
     nodes, mean_edges, most_edges = len(edges), edges.mean(), int(edges.max())
@@ -110,13 +112,13 @@ def _move_nodes(graph: Graph, community: Nodes, price: float, worth: float, pool
 
 
 def _collapse(
-    graph: Graph, community: Nodes, members: Nodes, first_member: Nodes, pool: Executor
-) -> Graph:
+    graph: EdgeLists, community: Nodes, members: Nodes, first_member: Nodes, pool: Executor
+) -> EdgeLists:
     """The graph of the communities."""
     count = len(first_member) - 1
     room = _add_up(community, graph.stop - graph.start, count).astype(np.int64)
     start, edges = np.cumsum(room) - room, int(room.sum())
-    coarse = Graph(
+    coarse = EdgeLists(
         start,
         np.empty_like(start),
         np.empty(edges, np.uint32),

@@ -5,23 +5,20 @@ slot and `link` the weight towards it. Node numbers are unsigned, and loops star
 so that the compiler can drop its check for a negative index.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from hearthline.graph.compiling import compiled, inlined, prefetch
 
 Nodes = NDArray[np.uint32]
 Floats = NDArray[np.float64]
 
 NONE = 2**32 - 1
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
 
-
-class Graph(NamedTuple):
+class EdgeLists(NamedTuple):
     """Node `i` has edges `start[i]:stop[i]`. Edges within a node count only in its degree."""
 
     start: NDArray[np.int64]
@@ -39,25 +36,8 @@ class Moves(NamedTuple):
     pull: Floats  # the node's weight into that community, less that into its own
 
 
-def _type_prefetch(context: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` into the cache. These loops mostly wait on memory."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # to read, to keep, data
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *flags)])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(prefetch, [address, *flags])
-
-    return types.void(array, types.int64), generate
-
-
-_prefetch: Any = intrinsic(_type_prefetch)
-
-
 @compiled
-def weigh(graph: Graph, first: int, last: int) -> float:
+def weigh(graph: EdgeLists, first: int, last: int) -> float:
     """Fill in the degrees, and return a sum in which each edge cancels its mirror image."""
     start, stop, neighbour, weight, degree = graph
     imbalance = 0.0
@@ -72,7 +52,7 @@ def weigh(graph: Graph, first: int, last: int) -> float:
     return imbalance
 
 
-@compiled
+@inlined
 def _mask(edges: int, communities: int) -> int:
     """One less than the size of a hash table with room for the communities at `edges` ends."""
     size = 64
@@ -83,7 +63,7 @@ def _mask(edges: int, communities: int) -> int:
 
 @compiled
 def propose(
-    graph: Graph,
+    graph: EdgeLists,
     community: Nodes,
     total: Floats,
     price: float,
@@ -107,15 +87,15 @@ def propose(
     for place in range(max(first, 0), last):
         if place + 16 < last:  # each of these loads what the next will need
             far, soon, near = batch[place + 16], batch[place + 10], batch[place + 5]
-            _prefetch(start, far)
-            _prefetch(stop, far)
-            _prefetch(degree, far)
-            _prefetch(community, far)
-            _prefetch(neighbour, start[soon])
-            _prefetch(weight, start[soon])
-            _prefetch(total, community[soon])
+            prefetch(start, far)
+            prefetch(stop, far)
+            prefetch(degree, far)
+            prefetch(community, far)
+            prefetch(neighbour, start[soon])
+            prefetch(weight, start[soon])
+            prefetch(total, community[soon])
             for edge in range(max(start[near], 0), stop[near]):
-                _prefetch(community, neighbour[edge])
+                prefetch(community, neighbour[edge])
         node = batch[place]
         mask, used = _mask(stop[node] - start[node], len(total)), 0
         own, inside = community[node], 0.0
@@ -132,7 +112,7 @@ def propose(
             used += held[slot] == NONE
             held[slot] = group
             link[slot] += weight[edge]
-            _prefetch(total, group)
+            prefetch(total, group)
 
         cost = price * degree[node]
         staying = inside - cost * (total[own] - degree[node])
@@ -168,8 +148,8 @@ def make_moves(
     gained, spoilt = 0.0, 0
     for place in range(len(batch)):
         if place + 16 < len(batch) and targets[place + 16] != NONE:
-            _prefetch(total, targets[place + 16])
-            _prefetch(community, witness[place + 16])
+            prefetch(total, targets[place + 16])
+            prefetch(community, witness[place + 16])
         node, target = batch[place], targets[place]
         if target == NONE:
             continue
@@ -208,12 +188,12 @@ def renumber(community: Nodes) -> tuple[Nodes, Nodes]:
 
 @compiled
 def join_edges(
-    graph: Graph,
+    graph: EdgeLists,
     community: Nodes,
     members: Nodes,
     first_member: Nodes,
     room: NDArray[np.int64],
-    coarse: Graph,
+    coarse: EdgeLists,
     first: int,
     last: int,
 ) -> None:
@@ -233,12 +213,12 @@ def join_edges(
         mask, used = _mask(room[own], len(room)), 0
         for place in range(first_member[own], first_member[own + 1]):
             if place + 16 < len(members):
-                _prefetch(start, members[place + 16])
-                _prefetch(stop, members[place + 16])
-                _prefetch(neighbour, start[members[place + 8]])
-                _prefetch(weight, start[members[place + 8]])
+                prefetch(start, members[place + 16])
+                prefetch(stop, members[place + 16])
+                prefetch(neighbour, start[members[place + 8]])
+                prefetch(weight, start[members[place + 8]])
                 for edge in range(max(start[members[place + 2]], 0), stop[members[place + 2]]):
-                    _prefetch(community, neighbour[edge])
+                    prefetch(community, neighbour[edge])
             for edge in range(max(start[members[place]], 0), stop[members[place]]):
                 group = community[neighbour[edge]]
                 slot = group & mask

@@ -4,9 +4,9 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from hearthline.graph.compiling import compiled, inlined, prefetch
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s
 
@@ -19,10 +19,22 @@ def positions(keys: ArrayLike, among: ArrayLike) -> Int32s:
 
     This is Arrow's `index_in` on threads, and a few times as fast on each.
     """
-    wanted, known = words(keys), words(among)
-    found = np.empty(len(wanted), np.int32)
-    in_chunks(_find, len(wanted), wanted, known, _slots(known), found, chunk=1 << 20)
-    return found
+    return KeyIndex(among).positions(keys)
+
+
+class KeyIndex:
+    """A hash table of distinct keys, to keep when `positions` is wanted among them many times."""
+
+    def __init__(self, keys: ArrayLike) -> None:
+        self._keys = words(keys)
+        self._slots = np.full(3 * len(self._keys) + 1, -1, np.int32)  # a third full
+        _fill_slots(self._keys, self._slots)
+
+    def positions(self, keys: ArrayLike) -> Int32s:
+        wanted = words(keys)
+        found = np.empty(len(wanted), np.int32)
+        in_chunks(_find, len(wanted), wanted, self._keys, self._slots, found, chunk=1 << 19)
+        return found
 
 
 def distinct(keys: NDArray[Whole]) -> NDArray[Whole]:
@@ -38,13 +50,18 @@ def mixed(bits: Words) -> Words:
     return bits ^ (bits >> np.uint64(31))
 
 
-@njit(cache=True, nogil=True)
-def totals(group: Int32s, values: Int32s, groups: int) -> Int32s:
-    """The sum of each group's values. Rows of the group -1 are skipped."""
+def totals(group: Int32s, values: NDArray, groups: int) -> Int32s:
+    """The sum of each group's whole or boolean values. Rows of the group -1 are skipped."""
     sums = np.zeros(groups + 1, np.int32)
-    for row in range(len(group)):
-        sums[group[row]] += values[row]
+    _add_up(frozen(group), frozen(values.astype(np.int32, copy=False)), sums)
     return sums[:groups]
+
+
+@compiled
+def _add_up(group: Int32s, values: Int32s, sums: Int32s) -> None:
+    for row in range(len(group)):
+        prefetch(sums, group[min(row + 32, len(group) - 1)])
+        sums[group[row]] += values[row]
 
 
 def codes(values: pa.ChunkedArray) -> Int32s:
@@ -63,26 +80,26 @@ def words(keys: ArrayLike) -> Words:
     return frozen(np.asarray(keys).view(np.uint64))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def home_slot(key: np.uint64, slots: int) -> int:
     mixed = (key ^ key >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
     return np.int64(mixed * np.uint64(slots) >> np.uint64(32))  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True)
-def _slots(known: Words) -> Int32s:
-    """An open-addressed table of the keys' positions, a third full."""
-    slots = np.full(3 * len(known) + 1, -1, np.int32)
+@compiled
+def _fill_slots(known: Words, slots: Int32s) -> None:
+    """Open addressing: a key's position goes in the first free slot from its `home_slot` on."""
     for position in range(len(known)):
+        prefetch(slots, home_slot(known[min(position + 16, len(known) - 1)], len(slots)))
         slot = home_slot(known[position], len(slots))
         while slots[slot] >= 0:
             slot = slot + 1 if slot + 1 < len(slots) else 0
         slots[slot] = position
-    return slots
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _find(start: int, stop: int, wanted: Words, known: Words, slots: Int32s, found: Int32s) -> None:
+    hit = np.empty(512, np.bool_)
     # Loops without branches come first, since their cache misses overlap.
     for first in range(start, stop, 512):
         block = range(first, min(first + 512, stop))
@@ -90,7 +107,6 @@ def _find(start: int, stop: int, wanted: Words, known: Words, slots: Int32s, fou
             found[row] = slots[home_slot(wanted[row], len(slots))]
         if not len(known):
             continue
-        hit = np.empty(512, np.bool_)
         for row in block:
             hit[row - first] = known[found[row]] == wanted[row]
         for row in block:

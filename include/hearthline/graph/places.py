@@ -1,12 +1,12 @@
 """Where each line sleeps and spends its days, and the nights that two lines share."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import in_common
+from hearthline.graph.compiling import compiled, popcount, prefetch
+from hearthline.graph.lookups import frozen
 from hearthline.graph.threads import in_chunks
-from hearthline.graph.window import Int32s, Window
+from hearthline.graph.window import Int32s, Places, Window
 
 Masks = NDArray[np.uint64]
 
@@ -24,23 +24,33 @@ def day_antennas(window: Window) -> Int32s:
 def usual_antennas(window: Window, masks: Masks) -> Int32s:
     """The antenna where each line has most bits of `masks`, one mask per entry of `Places`."""
     usual = np.full(len(window.lines), -1, np.int32)
-    in_chunks(_usual, len(usual), window.places.start, window.places.antenna, masks, usual)
+    columns = map(frozen, (window.places.start, window.places.antenna, masks))
+    in_chunks(_usual, len(usual), *columns, usual)
     return usual
 
 
 def shared_nights(window: Window, a: Int32s, b: Int32s) -> Int32s:
     """For each pair of subscribers, the nights on which both were seen at one antenna."""
-    places = window.places
+    places, nights = window.places, np.empty(len(a), np.int32)
+    columns = map(frozen, (places.start, places.antenna, places.nights, a, b))
+    in_chunks(_count_shared, len(a), *columns, nights)
+    return nights
 
-    def count(start: int, stop: int) -> Int32s:
-        pair, i, j = in_common(places.start, places.antenna, a[start:stop], b[start:stop])
-        both = places.nights.take(i, axis=0) & places.nights.take(j, axis=0)
-        nights = np.zeros((2, stop - start), np.uint64)
-        for word in range(2):
-            np.bitwise_or.at(nights[word], pair, both[:, word])
-        return np.bitwise_count(nights).sum(axis=0, dtype=np.int32)
 
-    return np.concatenate(in_chunks(count, len(a)))
+def entries_of(
+    start: NDArray[np.int64], lines: NDArray[np.integer]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The `start` of a table with only these lines, in this order, and their entries."""
+    sizes = start[lines + 1] - start[lines]
+    new_start = np.append(0, np.cumsum(sizes))
+    return new_start, np.repeat(start[lines] - new_start[:-1], sizes) + np.arange(new_start[-1])
+
+
+def places_of(places: Places, lines: NDArray[np.integer]) -> Places:
+    """The places of some lines, in the order given."""
+    start, entries = entries_of(places.start, lines)
+    columns: tuple[NDArray, ...] = places.antenna, *places.masks
+    return Places(start, *(column.take(entries, axis=0) for column in columns))
 
 
 def count_days(masks: Masks) -> NDArray[np.float32]:
@@ -49,17 +59,34 @@ def count_days(masks: Masks) -> NDArray[np.float32]:
     return (bits[:, 0] + bits[:, 1]).astype(np.float32)
 
 
-@njit(cache=True, inline="always")
-def popcount(word: np.uint64) -> int:
-    """The set bits of a word. LLVM turns this idiom into one instruction."""
-    count = 0
-    while word:
-        word &= word - np.uint64(1)
-        count += 1
-    return count
+@compiled
+def _count_shared(
+    first: int,
+    stop: int,
+    start: NDArray[np.int64],
+    antenna: Int32s,
+    nights: Masks,
+    a: Int32s,
+    b: Int32s,
+    found: Int32s,
+) -> None:
+    for pair in range(first, stop):
+        prefetch(start, b[min(pair + 16, stop - 1)])
+        ahead = start[b[min(pair + 8, stop - 1)]]
+        prefetch(antenna, ahead)
+        prefetch(nights, ahead)
+        prefetch(nights, ahead + 4)
+        i, j = start[a[pair]], start[b[pair]]
+        early = late = np.uint64(0)
+        while i < start[a[pair] + 1] and j < start[b[pair] + 1]:
+            if antenna[i] == antenna[j]:
+                early |= nights[i, 0] & nights[j, 0]
+                late |= nights[i, 1] & nights[j, 1]
+            i, j = i + (antenna[i] <= antenna[j]), j + (antenna[j] <= antenna[i])
+        found[pair] = popcount(early) + popcount(late)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _usual(
     first: int, stop: int, start: NDArray[np.int64], antenna: Int32s, masks: Masks, usual: Int32s
 ) -> None:

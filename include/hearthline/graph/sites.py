@@ -7,13 +7,13 @@ room use different cells, and cells are renamed, so "where a line sleeps" is a s
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from hearthline.graph.cell_usage import find_placeholders, join_by_use
+from hearthline.graph.combining import by_site
 from hearthline.graph.groups import dense_codes
-from hearthline.graph.window import Antennas, Int32s, Places, Window
+from hearthline.graph.window import Antennas, Int32s, Window
 
 # Cells of one mast are listed up to a roof's width apart. Masts are 100 m apart or more.
 SAME_MAST_METRES = 50.0
@@ -49,8 +49,8 @@ def at_sites(window: Window, sites: Sites) -> Window:
     """The same window with a site wherever it had an antenna, and without placeholders."""
     return replace(
         window,
-        places=regroup(window.places, sites.of_antenna),
-        former=replace(window.former, places=regroup(window.former.places, sites.of_antenna)),
+        places=by_site(window.places, sites.of_antenna),
+        former=replace(window.former, places=by_site(window.former.places, sites.of_antenna)),
         antennas=Antennas(sites.name, sites.latitude, sites.longitude),
     )
 
@@ -93,15 +93,6 @@ def describe_sites(antennas: Antennas, site: Int32s) -> Sites:
     return Sites(site, names, latitude, longitude)
 
 
-def regroup(places: Places, group: Int32s) -> Places:
-    """Merge each line's entries by their antennas' group, and drop those of the group -1."""
-    if np.array_equal(group, np.arange(len(group))):
-        return places
-    masks = places.nights, places.days, places.edges
-    start, merged, row = _merged_rows(places.start, group[places.antenna], len(group))
-    return Places(start, merged, *(_union(mask, row, len(merged)) for mask in masks))
-
-
 def _masts(antennas: Antennas) -> Int32s:
     """Leader clustering: each mast is within `SAME_MAST_METRES` of one position, so none chain."""
     mast = np.full(len(antennas.name), -1, np.int32)
@@ -129,40 +120,3 @@ def _midrange(site: Int32s, degrees: NDArray[np.float64], sites: int) -> NDArray
 
 def _position_name(north: float, east: float) -> str:
     return f"{abs(north):.4f}{'S' if north < 0 else 'N'} {abs(east):.4f}{'W' if east < 0 else 'E'}"
-
-
-@njit(cache=True, nogil=True)
-def _merged_rows(
-    start: NDArray[np.int64], group: Int32s, groups: int
-) -> tuple[NDArray[np.int64], Int32s, NDArray[np.int64]]:
-    """The merged entries' `start` and groups, and the merged entry of each old one, or -1."""
-    new_start, merged = np.zeros_like(start), np.empty_like(group)
-    row, row_of = np.full(len(group), -1), np.full(groups, -1)
-    count = 0
-    for line in range(len(start) - 1):
-        first = count
-        for code in group[start[line] : start[line + 1]]:
-            if code >= 0 and row_of[code] < first:
-                row_of[code] = slot = count
-                while slot > first and merged[slot - 1] > code:  # insertion sort: lists are short
-                    merged[slot] = merged[slot - 1]
-                    slot -= 1
-                merged[slot] = code
-                count += 1
-        for slot in range(first, count):
-            row_of[merged[slot]] = slot
-        for entry in range(start[line], start[line + 1]):
-            if group[entry] >= 0:
-                row[entry] = row_of[group[entry]]
-        new_start[line + 1] = count
-    return new_start, merged[:count].copy(), row
-
-
-@njit(cache=True, nogil=True)
-def _union(masks: NDArray[np.uint64], row: NDArray[np.int64], rows: int) -> NDArray[np.uint64]:
-    merged = np.zeros((rows, 2), np.uint64)
-    for entry in range(len(row)):
-        if row[entry] >= 0:
-            merged[row[entry], 0] |= masks[entry, 0]
-            merged[row[entry], 1] |= masks[entry, 1]
-    return merged

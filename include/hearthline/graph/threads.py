@@ -1,4 +1,4 @@
-"""Run a Numba function over a range on plain threads, which are safe in a forked worker."""
+"""Share work between plain threads, which unlike Numba's own are safe in a forked worker."""
 
 import os
 from collections.abc import Callable
@@ -13,6 +13,16 @@ def thread_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+    """Run jobs that don't depend on each other, one to a core, and return their results in order.
+
+    Put the longest first. NumPy, SciPy's sparse matrices and our compiled loops all release the
+    interpreter lock while they work.
+    """
+    with ThreadPoolExecutor(thread_count()) as pool:
+        return list(pool.map(lambda job: job(), jobs))
 
 
 def in_chunks(

@@ -5,7 +5,7 @@ off the network follow, up to `nodes - 1`. The numbering depends on the facts al
 order or split of the files.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date
 from typing import Self
 
@@ -32,7 +32,10 @@ class Lines:
 
 @dataclass(frozen=True)
 class Pairs:
-    """One entry per pair of nodes with an answered call or a text, sorted by (a, b), a < b."""
+    """One entry per pair of nodes with an answered call or a text, sorted by (a, b), a < b.
+
+    The income model doesn't read `timed`, `evening`, `days` or `recent`, which may then be empty.
+    """
 
     a: Int32s
     b: Int32s
@@ -54,6 +57,14 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.a)
 
+    def events(self) -> Int32s:
+        """Calls and texts, in both directions."""
+        return self.calls_ab + self.calls_ba + self.texts_ab + self.texts_ba
+
+    def counts(self) -> dict[str, Int32s]:
+        """Every column but `a` and `b`, by name."""
+        return {each.name: getattr(self, each.name) for each in fields(self)[2:]}
+
 
 @dataclass(frozen=True)
 class Places:
@@ -68,6 +79,10 @@ class Places:
     nights: NDArray[np.uint64]  # a night is named for the evening it starts on
     days: NDArray[np.uint64]  # 09:00 to 18:00
     edges: NDArray[np.uint64]  # the other hours: early morning and evening
+
+    @property
+    def masks(self) -> tuple[NDArray[np.uint64], ...]:
+        return self.nights, self.days, self.edges
 
 
 @dataclass(frozen=True)

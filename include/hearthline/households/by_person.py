@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hearthline.graph.combining import by_owner
 from hearthline.graph.sites import Sites, at_sites
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detect import detect
 from hearthline.households.detection import Detection, Hints
@@ -29,9 +31,13 @@ def detect_by_person(
     """
     merged = merge_window(window, people).window
     found = detect(merged, hints_by_person(hints, people), settings, sites)
-    elsewhere = people_elsewhere(merged, found.household)
-    found = detection_by_line(found, people, window)
-    return found, np.full(people.lines, np.nan) if elsewhere is None else elsewhere[found.household]
+    elsewhere, by_line = side_by_side(
+        lambda: people_elsewhere(merged, found.household),
+        lambda: detection_by_line(found, people, window),
+    )
+    if elsewhere is None:
+        return by_line, np.full(people.lines, np.nan)
+    return by_line, elsewhere[by_line.household]
 
 
 def hints_by_person(hints: Hints, people: People) -> Hints:
@@ -75,7 +81,10 @@ def detection_by_line(found: Detection, people: People, window: Window) -> Detec
     }
     others = np.flatnonzero(main[people.person] != np.arange(people.lines)).astype(np.int32)
     a, b = np.sort([others, main[people.person[others]]], axis=0)
-    evidence = tie_evidence(at_sites(window, found.sites), a, b)
+    owner = np.full(people.lines, -1, np.int32)  # only these lines' places need grouping by site
+    owner[a], owner[b] = a, b
+    theirs = replace(window, places=by_owner([window.places], owner, people.lines))
+    evidence = tie_evidence(at_sites(theirs, found.sites), a, b)
     own = pa.table({"a": a, "b": b, "weight": np.ones(len(a)), **evidence})
     ties = pa.concat_tables([_of_lines(found.ties, main), own.cast(found.ties.schema)])
     surveyed = found.surveyed.set_column(0, "line", [main[found.surveyed["line"].to_numpy()]])
@@ -84,7 +93,8 @@ def detection_by_line(found: Detection, people: People, window: Window) -> Detec
 
 
 def _of_lines(pairs: pa.Table, main: Int32s) -> pa.Table:
-    ends = np.sort([main[pairs[end].to_numpy()] for end in "ab"], axis=0)
+    one, other = (main[pairs[end].to_numpy()] for end in "ab")
+    ends = np.minimum(one, other), np.maximum(one, other)
     for end, lines in zip("ab", ends, strict=True):
         pairs = pairs.set_column(pairs.column_names.index(end), end, [lines])
     return pairs

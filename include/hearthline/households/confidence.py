@@ -6,7 +6,7 @@ line on its own, it is the probability that it lives with no other subscriber.
 
 import numpy as np
 
-from hearthline.graph.groups import group_sizes, same
+from hearthline.graph.groups import at_both_ends, group_sizes, same
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Floats, Grouping, Hints
 from hearthline.logistic import logit, sigmoid
@@ -27,9 +27,10 @@ def line_confidence(
     overruled = same(grouping.household, grouping.a, grouping.b) & ~inside
     chance = grouping.chance * ~overruled
     best, total, rivals = np.zeros(len(size), np.float32), np.zeros(len(size)), np.zeros(len(size))
+    ties = np.flatnonzero(inside)
     for line, other in ((grouping.a, grouping.b), (grouping.b, grouping.a)):
-        np.maximum.at(best, line, chance * inside)
-        total += np.bincount(line, chance * inside, len(size))
+        np.maximum.at(best, line[ties], chance[ties])
+        total += np.bincount(line[ties], chance[ties], len(size))
         # A rival home counts once, however many of its lines are tied to this one.
         rivals -= np.bincount(line, np.log1p(-0.999 * chance / size[other]), len(size))
     belongs = sigmoid(TEMPER * logit(best))
@@ -55,10 +56,9 @@ def no_hidden_housemate(window: Window, presence: Floats, household: Int32s) -> 
     single = size == 1
     tied = np.flatnonzero(pairs.b < lines)
     tied = tied[same(household, pairs.a[tied], pairs.b[tied])]
-    contacts = np.zeros(window.nodes, np.int64)
-    for end in (pairs.a, pairs.b):
-        contacts += np.bincount(end, minlength=window.nodes)
-        contacts -= np.bincount(end[tied], minlength=window.nodes)
+    outward = np.ones(len(pairs), np.int32)
+    outward[tied] = 0
+    contacts = at_both_ends(pairs, window.nodes, outward)
     seen = np.searchsorted(BARELY_SEEN, presence)
     kind = seen * (WELL_HEARD + 1) + np.minimum(contacts[:lines], WELL_HEARD)
     best_known = kind == seen.max(initial=0) * (WELL_HEARD + 1) + WELL_HEARD

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from hearthline.graph.groups import commonest, dense_codes, same
 from hearthline.graph.sites import Sites, at_sites, find_sites
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import Window
 from hearthline.households.confidence import line_confidence
 from hearthline.households.corrections import corrected
@@ -40,8 +41,11 @@ def detect(
     inside = same(household, grouping.a, grouping.b)
     a, b = grouping.a[inside], grouping.b[inside]
     weight = grouping.weight[inside]
-    confidence = line_confidence(window, stays.presence, household, grouping, hints)
-    homes = find_homes(window, sites, stays, household, hints.previous_antenna)
+    homes, confidence, evidence = side_by_side(
+        lambda: find_homes(window, sites, stays, household, hints.previous_antenna),
+        lambda: line_confidence(window, stays.presence, household, grouping, hints),
+        lambda: tie_evidence(by_site, a, b),
+    )
     return Detection(
         household=household,
         community=commonest(household, grouping.community),
@@ -50,7 +54,7 @@ def detect(
         moved=homes.moved,
         confidence=confidence,
         sites=sites,
-        ties=pa.table({"a": a, "b": b, "weight": weight, **tie_evidence(by_site, a, b)}),
+        ties=pa.table({"a": a, "b": b, "weight": weight, **evidence}),
         links=grouping.links,
         figures=replace(
             grouping.figures,

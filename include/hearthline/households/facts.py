@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from hearthline.graph.cell_usage import neighbours
 from hearthline.graph.groups import group_sizes, in_common, pair_keys, rows_of, same, symmetric
 from hearthline.graph.sites import Sites, at_sites
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Floats
 from hearthline.households.shared_cells import SharedCells, UsualCells
@@ -17,23 +18,30 @@ class Profiles:
     """What is known of each line alone, worked out once a month."""
 
     def __init__(self, window: Window, sites: Sites, largest_home: int) -> None:
-        pairs, lines = window.pairs, len(window.lines)
         self.window, self.largest_home = at_sites(window, sites), largest_home
-        self.stays, self.neighbours = Stays.find(self.window), neighbours(self.window)
+        self.account_size = group_sizes(window.lines.account)
+        self.address_size = group_sizes(window.lines.address)
+        side_by_side(self._describe_calls, self._find_neighbours)
+        self.stays = Stays.find(self.window)
         self.cells = UsualCells.find(window, sites, self.stays.since)
         residents = self.stays.residents.astype(np.float64)
         self.usual_crowd = np.float32(residents @ residents / max(1, residents.sum()))
+
+    def _find_neighbours(self) -> None:
+        self.neighbours = neighbours(self.window)
+
+    def _describe_calls(self) -> None:
+        window, pairs, lines = self.window, self.window.pairs, len(self.window.lines)
         self.keys = pair_keys(pairs.a, pairs.b)
-        calls = pairs.calls_ab + pairs.calls_ba + pairs.texts_ab + pairs.texts_ba
+        calls = pairs.events()
         graph = symmetric(window.nodes, pairs.a, pairs.b, calls.astype(np.float32))
-        self.start, self.contact = graph.indptr.astype(np.int64), graph.indices.astype(np.int32)
+        self.start, self.contact = graph.indptr, graph.indices.astype(np.int32, copy=False)
         self.calls, self.degree = graph.data, np.diff(graph.indptr).astype(np.float32)
-        self.traffic = graph.sum(axis=1)[:lines]
-        self.most = np.zeros(window.nodes, np.float32)  # calls with any one subscriber
+        self.traffic = (graph @ np.ones(window.nodes, np.float32))[:lines]
+        self.most = np.zeros(lines, np.float32)  # calls with any one subscriber
+        on_network = np.flatnonzero(pairs.b < lines)
         for end in (pairs.a, pairs.b):
-            np.maximum.at(self.most, end, calls.astype(np.float32) * (pairs.b < lines))
-        self.account_size = group_sizes(window.lines.account)
-        self.address_size = group_sizes(window.lines.address)
+            np.maximum.at(self.most, end[on_network], calls[on_network].astype(np.float32))
 
         # The operator's usual habits, which a pair's are set against.
         hours = ("night", "evening", "work", "weekend", "recent", "texts_ab", "texts_ba")
@@ -48,13 +56,14 @@ class Facts:
 
     def __init__(self, profiles: Profiles, a: Int32s, b: Int32s) -> None:
         self.profiles, self.window, self.a, self.b = profiles, profiles.window, a, b
+        self._ends = a.astype(np.intp), b.astype(np.intp)  # NumPy would convert them at each use
         self.sites = SharedSites.measure(profiles.stays, profiles.neighbours, a, b)
         self.cells = SharedCells.measure(profiles.cells, a, b)
         self.moved = [since > 0 for since in self.each(profiles.stays.since)]
 
         rows = rows_of(profiles.keys, a, b)
         self._tied = np.flatnonzero(rows >= 0)
-        self._rows = rows[self._tied]
+        self._rows = rows[self._tied].astype(np.intp)
         self.sent = self.column("calls_ab", "texts_ab"), self.column("calls_ba", "texts_ba")
         self.calls = self.sent[0] + self.sent[1]
         self.timed = self.column("timed")
@@ -64,8 +73,9 @@ class Facts:
         ]
 
         self._common, i, j = in_common(profiles.start, profiles.contact, a, b)
-        self.contact_on_network = profiles.contact[i] < len(self.window.lines)
-        self.contact_degree = profiles.degree[profiles.contact[i]]
+        contact = profiles.contact[i]
+        self.contact_on_network = contact < len(self.window.lines)
+        self.contact_degree = profiles.degree[contact]
         self.contact_calls = np.minimum(profiles.calls[i], profiles.calls[j])
 
         self.same_account = same(self.window.lines.account, a, b)
@@ -75,7 +85,7 @@ class Facts:
         self.on_family_plan = [(n > 1) & (n <= profiles.largest_home) for n in self.account_sizes]
 
     def each(self, per_line: NDArray) -> tuple[NDArray, NDArray]:
-        return per_line[self.a], per_line[self.b]
+        return per_line.take(self._ends[0]), per_line.take(self._ends[1])
 
     def column(self, *names: str) -> Floats:
         """The sum of some columns of `Pairs`; 0 for lines that never called each other."""

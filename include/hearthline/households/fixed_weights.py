@@ -7,6 +7,7 @@ from hearthline.graph import louvain
 from hearthline.graph.groups import (
     calling_pairs,
     distinct_pairs,
+    pair_ends,
     pair_keys,
     pairs_within,
     rows_of,
@@ -16,7 +17,6 @@ from hearthline.graph.groups import (
 from hearthline.graph.places import home_antennas, shared_nights
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Figures, Grouping, links_table
-from hearthline.households.splits import split_groups
 from hearthline.logistic import sigmoid
 from hearthline.settings.households import HouseholdSettings
 
@@ -29,9 +29,9 @@ NO_ANTENNAS = (
 def tie_evidence(window: Window, a: Int32s, b: Int32s) -> dict[str, NDArray]:
     """The three published signals of some pairs of subscribers."""
     pairs = window.pairs
-    calls = np.append(pairs.calls_ab + pairs.calls_ba + pairs.texts_ab + pairs.texts_ba, 0)
+    calls = np.append(pairs.events(), np.int32(0))
     return {
-        "calls": calls[rows_of(pair_keys(pairs.a, pairs.b), a, b)].astype(np.int32),
+        "calls": calls[rows_of(pair_keys(pairs.a, pairs.b), a, b)],
         "nights": shared_nights(window, a, b),
         "shared_account": same(window.lines.account, a, b),
     }
@@ -50,9 +50,12 @@ def tie_weight(evidence: dict[str, NDArray], settings: HouseholdSettings) -> NDA
 
 def fixed_weight_groups(window: Window, settings: HouseholdSettings) -> Grouping:
     """`window` has sites for antennas."""
+    # NetworkX is slow to import, and the default method doesn't need it.
+    from hearthline.households.splits import split_groups
+
     lines = len(window.lines)
     accounts = pairs_within(window.lines.account, settings.small_group)
-    a, b, _ = distinct_pairs([calling_pairs(window), accounts])
+    a, b = pair_ends(distinct_pairs(calling_pairs(window), accounts))
     evidence = tie_evidence(window, a, b)
     weight = tie_weight(evidence, settings)
     community = louvain(symmetric(lines, a, b, weight), settings.resolution).astype(np.int32)

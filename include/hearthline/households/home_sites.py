@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import commonest, pair_keys
+from hearthline.graph.compiling import compiled, inlined, prefetch
+from hearthline.graph.groups import Members, commonest, pair_keys
+from hearthline.graph.lookups import frozen
 from hearthline.graph.sites import Sites
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.moves import last_move, main_site, presence_at, recent_site
-from hearthline.households.presence import DAYS, Sightings, presence
+from hearthline.households.presence import DAYS, Sightings, prefetch_entries, presence
 from hearthline.households.stays import Stays
 
-# A home between two sites keeps last month's while that has this share of the other's presence.
+# A home between two sites keeps last month's while that has this share of the other's presence:
+# a margin against flicker, set by judgement.
 STILL_HOME = 0.5
 # One or two homes in a hundred move in a month, and not to one site. When this many go from one
 # site to another together, a mast was built, closed or retuned.
@@ -37,14 +39,13 @@ def find_homes(
     before = np.full(len(household), -1, np.int32)
     if previous_antenna is not None:
         before = commonest(household, np.append(sites.of_antenna, np.int32(-1))[previous_antenna])
-    members = np.argsort(household, kind="stable").astype(np.int32)
-    start = np.append(0, np.cumsum(np.bincount(household)))
+    start, members = Members.of(household, household.max(initial=-1) + 1)
     site, moved = np.full(len(household), -1, np.int32), np.zeros(len(household), np.bool_)
     in_chunks(_settle_homes, len(start) - 1, start, members, stays, before, site, moved)
     moved &= ~_network_changed(before, site, moved, members[start[:-1]])
     antenna = np.full(len(household), -1, np.int32)
     seen = Sightings.of(window)
-    in_chunks(_busiest_antennas, len(site), seen, sites.of_antenna, site, antenna)
+    in_chunks(_busiest_antennas, len(site), seen, frozen(sites.of_antenna), site, antenna)
     return Homes(site, commonest(household, antenna), moved)
 
 
@@ -58,7 +59,7 @@ def _network_changed(
     return np.isin(way, ways[homes >= np.maximum(CROWD_HOMES, CROWD_SHARE * lived_there)])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _settle_homes(
     first: int,
     stop: int,
@@ -71,6 +72,16 @@ def _settle_homes(
 ) -> None:
     seen = stays.seen
     for household in range(first, stop):
+        for row in range(start[household], start[household + 1]):
+            far, near = (
+                members[min(row + 12, len(members) - 1)],
+                members[min(row + 6, len(members) - 1)],
+            )
+            prefetch(seen.start, far)
+            prefetch(stays.homes, far)
+            prefetch(stays.recent, far)
+            prefetch(stays.since, far)
+            prefetch_entries(seen, near)
         lines = members[start[household] : start[household + 1]]
         old, home, news = before[lines[0]], stays.homes[lines[0], 0], False
         plain = old < 0 or old == home
@@ -86,18 +97,19 @@ def _settle_homes(
             site[line], moved[line] = home, news and old >= 0
 
 
-@njit(cache=True, nogil=True)
+@inlined
 def _main_or_old_site(stays: Stays, lines: Int32s, old: int) -> int:
     """Where a household has been since its last member arrived."""
-    since = stays.since[lines].max()
+    since = 0
+    for line in lines:
+        since = max(since, stays.since[line])
     home = main_site(stays.seen, lines, since, DAYS)
-    there, here = [
-        presence_at(stays.seen, lines, site, since, DAYS) for site in (np.int64(old), home)
-    ]
+    there = presence_at(stays.seen, lines, np.int64(old), since, DAYS)
+    here = presence_at(stays.seen, lines, home, since, DAYS)
     return old if there > STILL_HOME * here else home
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _busiest_antennas(
     first: int, stop: int, seen: Sightings, site_of: Int32s, home: Int32s, found: Int32s
 ) -> None:

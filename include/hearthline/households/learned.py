@@ -6,7 +6,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hearthline.graph import louvain
-from hearthline.graph.groups import Keys, pair_ends, pairs_within, rows_of, same, symmetric
+from hearthline.graph.groups import (
+    Keys,
+    pair_ends,
+    pairs_within,
+    rows_of_keys,
+    same,
+    symmetric,
+)
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import Int32s
 from hearthline.households.detection import Figures, Floats, Grouping, Hints, links_table
 from hearthline.households.expected import accuracy_notes, expected_f1
@@ -52,15 +60,27 @@ def learned_groups(profiles: Profiles, hints: Hints, settings: HouseholdSettings
     final = known.heeded(a, b, remembered, doubt, whole)
     chance = sigmoid(final)
     scored = replace(unaided, chance=chance)
-    steadied = sigmoid(final + _reluctance(profiles, hints, a, b, doubt))
-    household = merge_lines(replace(unaided, chance=steadied), settings.min_probability, largest)
-    if weighing.taught_by in ("places", "addresses"):  # other views cannot tell kin from housemates
-        f1 = expected_f1(profiles, household, scored, weighing.unreached, hints.line_counts())
-        figures = replace(figures, expected_f1=f1)
-    notes = accuracy_notes(profiles, weighing, figures.expected_f1)
+    likely = np.maximum(chance, unaided.chance) >= NEGLIGIBLE
 
-    listed = (np.maximum(chance, unaided.chance) >= NEGLIGIBLE) | same(household, a, b)
-    reasons = dict(zip(TOPICS, pairs.parts[listed].T, strict=True)) | {
+    def merge() -> tuple[Int32s, float | None]:
+        steadied = sigmoid(final + _reluctance(profiles, hints, a, b, doubt))
+        homes = merge_lines(replace(unaided, chance=steadied), settings.min_probability, largest)
+        if weighing.taught_by not in (
+            "places",
+            "addresses",
+        ):  # others can't tell kin from housemates
+            return homes, None
+        return homes, expected_f1(profiles, homes, scored, weighing.unreached, hints.line_counts())
+
+    community, (household, f1) = side_by_side(
+        lambda: _communities(lines, weighing.linked, pairs.keys[likely], chance[likely], settings),
+        merge,
+    )
+    figures = replace(figures, expected_f1=f1)
+    notes = accuracy_notes(profiles, weighing, f1)
+
+    listed = np.flatnonzero(likely | same(household, a, b))
+    reasons = dict(zip(TOPICS, pairs.parts.take(listed, axis=0).T, strict=True)) | {
         "last_month": (remembered - pairs.log_odds)[listed],
         "survey": (final - remembered)[listed],
     }
@@ -71,7 +91,6 @@ def learned_groups(profiles: Profiles, hints: Hints, settings: HouseholdSettings
         probability=chance[listed],
         **{name: part.round(1) for name, part in reasons.items()},
     )
-    community = _communities(lines, weighing.linked, pairs.keys[listed], chance[listed], settings)
     return Grouping(household, community, a, b, chance, chance, links, figures, notes, surveyed)
 
 
@@ -123,7 +142,7 @@ def _communities(
     lines: int, linked: Keys, likely: Keys, chance: Floats, settings: HouseholdSettings
 ) -> Int32s:
     """Louvain on the likely pairs' chances, with a small weight for any other link."""
-    others = linked[rows_of(likely, *pair_ends(linked)) < 0]
+    others = linked[rows_of_keys(likely, linked) < 0]
     keys = np.r_[likely, others]
     weight = np.maximum(np.r_[chance, np.zeros(len(others), np.float32)], NEGLIGIBLE)
     order = np.argsort(keys, kind="stable")

@@ -18,6 +18,7 @@ from hearthline.households.signals import (
 from hearthline.households.splines import Basis
 
 TOPICS = get_args(Topic)
+TOPIC_INDEX = np.array([TOPICS.index(topic) for topic in TOPIC_OF])  # per signal
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,15 @@ class Model:
     """
 
     basis: Basis
-    weights: Floats  # topics by terms
+    weights: Floats  # per term, of its clipped signal
     halfway: Floats  # per topic
     base: float
     blind: "Model | None" = None  # takes over for pairs with a line that no antenna has seen
 
     def weigh(self, values: Floats) -> tuple[Floats, Floats]:
         """Each pair's log-odds, and each topic's part in them."""
-        parts = self.weights @ self.basis.clipped(values) - self.halfway[:, None]
+        parts = np.repeat(-self.halfway[:, None], values.shape[1], axis=1)
+        self.basis.add_curves(values, self.weights, TOPIC_INDEX[self.basis.signal], parts)
         log_odds = np.float32(self.base) + parts.sum(axis=0)
         if self.blind:
             rows = np.flatnonzero(values[NAMES.index("least_seen")] == 0)
@@ -64,9 +66,11 @@ class Model:
     ) -> Self:
         """From weights for `basis.terms`, and how far each pair counts as together and apart."""
         halfway = np.mean([terms @ side / (side.sum() + 1e-6) for side in (together, apart)], 0)
-        by_topic = _by_topic(basis, weights[1:] * basis.scale)
+        unscaled = (weights[1:] * basis.scale).astype(np.float32)
+        at_halfway = unscaled * (halfway[1:] / basis.scale + basis.centre)
+        by_topic = np.bincount(TOPIC_INDEX[basis.signal], at_halfway, len(TOPICS))
         base = weights[0] + weights[1:] @ halfway[1:]
-        return cls(basis, by_topic, by_topic @ (halfway[1:] / basis.scale + basis.centre), base)
+        return cls(basis, unscaled, by_topic.astype(np.float32), base)
 
     @classmethod
     def linear(cls, weights: list[float], base: float = 0) -> Self:
@@ -74,8 +78,9 @@ class Model:
         used = np.flatnonzero(weights)
         ones = np.ones(len(used), np.float32)
         basis = Basis(used, -np.inf * ones, np.inf * ones, 0 * ones, ones)
-        by_topic = _by_topic(basis, np.array(weights, np.float32)[used])
-        return cls(basis, by_topic, np.zeros(len(TOPICS), np.float32), base)
+        return cls(
+            basis, np.array(weights, np.float32)[used], np.zeros(len(TOPICS), np.float32), base
+        )
 
 
 def rules_of_thumb() -> Model:
@@ -91,7 +96,3 @@ def topics_of(basis: Basis) -> NDArray[np.str_]:
 def blind_terms(basis: Basis) -> NDArray[np.bool_]:
     """The rows of `basis.terms` that need no antennas."""
     return np.r_[True, ~np.isin(TOPIC_OF[basis.signal], (*PLACE_TOPICS, "coverage"))]
-
-
-def _by_topic(basis: Basis, weights: Floats) -> Floats:
-    return (TOPIC_OF[basis.signal] == np.array(TOPICS)[:, None]) * weights

@@ -7,25 +7,29 @@ old site. So a move on the 1st shows in its own month, and one on the 15th in th
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hearthline.graph.compiling import compiled, inlined, lowest_bit
 from hearthline.graph.window import Int32s
 from hearthline.households.presence import DAYS, Sightings, presence
 
 # The log-likelihood ratio at which a change of site is a move. One or two homes in a hundred move
 # in a month, and log(65) is 4.2.
 MOVE_EVIDENCE = 4.2
-# The rest were chosen on generated cities, for moves' precision and recall.
+# The rest were chosen on generated cities, for the precision and recall of moves.
 NIGHT, SHOULDER_HOURS, WEEKEND_DAY, WEEKDAY = 1.0, 0.8, 0.6, 0.4  # what a sighting counts for
-NEW_BEFORE, OLD_AFTER = 0.35, 0.25  # the most that may spill, of the time at the two sites
-LAST_SEEN, HALFWAY = 1, 7  # the latest days into a month: last at the old site, and of the change
+# Of the sightings at the two sites, the largest share that may be at the new one before the move,
+# and at the old one after it.
+NEW_BEFORE, OLD_AFTER = 0.35, 0.25
+# A move counts as made before a month if the last sighting at the old site, and the estimated day
+# of the change, are at most this many days into that month.
+LAST_SEEN, HALFWAY = 1, 7
 EARLY_DAYS = 24  # the window's first days, which show where a line used to live
 
 Site = int | np.integer
 
 
-@njit(cache=True, nogil=True)
+@inlined
 def last_move(seen: Sightings, lines: Int32s, old: Site, new: Site) -> tuple[int, bool]:
     """The day on which some lines left the site `old` for `new`, or 0; and whether it is news.
 
@@ -36,25 +40,25 @@ def last_move(seen: Sightings, lines: Int32s, old: Site, new: Site) -> tuple[int
     for early in (min(EARLY_DAYS, seen.this_month), seen.this_month):
         left = old if old >= 0 else main_site(seen, lines, 0, early)
         if min(left, new) >= 0 and left != new and left != tried:
-            last_seen, day = _change_point(_daily(seen, lines, left, new))
+            last_seen, day = _change_point(seen, lines, np.int64(left), np.int64(new))
             if day and _before(seen.this_month, last_seen, day):
                 return day, not (seen.last_month and _before(seen.last_month, last_seen, day))
             tried = left
     return 0, False
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def recent_site(seen: Sightings, lines: Int32s) -> int:
     """Where some lines would live now if they had moved: their main site of this month."""
     return main_site(seen, lines, seen.this_month, DAYS)
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _before(month: int, last_seen: int, day: int) -> bool:
     return last_seen <= month + LAST_SEEN and day <= month + HALFWAY
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def main_site(seen: Sightings, lines: Int32s, first: int, stop: int) -> int:
     """Where some lines have the most presence on the days from `first` to before `stop`, or -1."""
     best, most = -1, 1e-3
@@ -71,7 +75,7 @@ def main_site(seen: Sightings, lines: Int32s, first: int, stop: int) -> int:
     return best
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def presence_at(seen: Sightings, lines: Int32s, site: Site, first: int, stop: int) -> float:
     """The presence of some lines at a site, on the days from `first` to before `stop`."""
     total = 0.0
@@ -82,7 +86,7 @@ def presence_at(seen: Sightings, lines: Int32s, site: Site, first: int, stop: in
     return total
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _entry_at(seen: Sightings, line: int, site: Site) -> int:
     """A line's entry for a site, or -1."""
     for entry in range(seen.start[line], seen.start[line + 1]):
@@ -91,44 +95,64 @@ def _entry_at(seen: Sightings, line: int, site: Site) -> int:
     return -1
 
 
-@njit(cache=True, nogil=True)
-def _daily(seen: Sightings, lines: Int32s, old: Site, new: Site) -> NDArray[np.float64]:
-    """Each day's sightings at the old site and at the new one."""
-    daily = np.zeros((2, seen.last_day + 1))
-    for line in lines:
-        for row, site in enumerate((old, new)):
-            entry = _entry_at(seen, line, site)
-            for day in range(daily.shape[1] if entry >= 0 else 0):
-                word, bit = day >> 6, np.uint64(1) << np.uint64(day & 63)
-                daytime = WEEKEND_DAY if seen.weekend[word] & bit else WEEKDAY
-                daily[row, day] += (
-                    NIGHT * ((seen.nights[entry, word] & bit) > 0)
-                    + SHOULDER_HOURS * ((seen.shoulders[entry, word] & bit) > 0)
-                    + daytime * ((seen.days[entry, word] & bit) > 0)
-                )
-    return daily
+@inlined
+def _add_days(
+    daily: NDArray[np.float64], row: int, word: int, days: np.uint64, weight: float
+) -> None:
+    while days:
+        daily[row, 64 * word + lowest_bit(days)] += weight
+        days &= days - np.uint64(1)
 
 
-@njit(cache=True, nogil=True)
-def _change_point(daily: NDArray[np.float64]) -> tuple[int, int]:
+@compiled
+def _change_point(seen: Sightings, lines: Int32s, old: int, new: int) -> tuple[int, int]:
     """The last day at the old site, and the day from which the new one replaces it; or zeros."""
-    lead = np.cumsum(daily[0] - daily[1])  # the old site's: it rises until a move, then falls
-    peak = np.flatnonzero(lead >= lead.max() - 1e-6)
-    day = (peak[0] + peak[-1]) // 2 + 1  # halfway between the last sighting and the first
-    if day >= len(lead) or lead[-1] - lead[day:].min() > 0.9 * NIGHT:  # they have come back
+    # Each day's sightings at the old site and at the new one, and then their running totals.
+    daily, days = np.empty((2, DAYS)), seen.last_day + 1
+    daily[:] = 0
+    for line in lines:
+        for row in range(2):
+            entry = _entry_at(seen, line, new if row else old)
+            for word in range(2 if entry >= 0 else 0):
+                daytime, weekend = seen.days[entry, word], seen.weekend[word]
+                _add_days(daily, row, word, seen.nights[entry, word], NIGHT)
+                _add_days(daily, row, word, seen.shoulders[entry, word], SHOULDER_HOURS)
+                _add_days(daily, row, word, daytime & weekend, WEEKEND_DAY)
+                _add_days(daily, row, word, daytime & ~weekend, WEEKDAY)
+    at_old = at_new = 0.0
+    highest = -math.inf  # of the old site's lead, which rises until a move and then falls
+    for day in range(days):
+        at_old, at_new = at_old + daily[0, day], at_new + daily[1, day]
+        daily[0, day], daily[1, day] = at_old, at_new
+        highest = max(highest, at_old - at_new)
+    peak_start, peak_end = 0, days - 1
+    while daily[0, peak_start] - daily[1, peak_start] < highest - 1e-6:
+        peak_start += 1
+    while daily[0, peak_end] - daily[1, peak_end] < highest - 1e-6:
+        peak_end -= 1
+    change = (peak_start + peak_end) // 2 + 1  # halfway between the last sighting and the first
+    if change >= days:
         return 0, 0
-    before, after = daily[:, :day].sum(axis=1), daily[:, day:].sum(axis=1)
-    if before[1] > NEW_BEFORE * before.sum() or after[0] > OLD_AFTER * after.sum():
+    old_before, new_before = daily[0, change - 1], daily[1, change - 1]
+    old_after, new_after = at_old - old_before, at_new - new_before
+    if new_before > NEW_BEFORE * (old_before + new_before) + 1e-9:
         return 0, 0
-    evidence = _likelihood(before) + _likelihood(after) - _likelihood(before + after)
-    return (peak[0], day) if evidence > MOVE_EVIDENCE else (0, 0)
+    if old_after > OLD_AFTER * (old_after + new_after) + 1e-9:
+        return 0, 0
+    for day in range(change, days):
+        if (at_old - at_new) - (daily[0, day] - daily[1, day]) > 0.9 * NIGHT:  # they came back
+            return 0, 0
+    evidence = _likelihood(old_before, new_before) + _likelihood(old_after, new_after)
+    return (
+        (peak_start, change) if evidence - _likelihood(at_old, at_new) > MOVE_EVIDENCE else (0, 0)
+    )
 
 
-@njit(cache=True, nogil=True)
-def _likelihood(counts: NDArray[np.float64]) -> float:
-    """The log-likelihood of counts at their own shares."""
+@inlined
+def _likelihood(one: float, other: float) -> float:
+    """The log-likelihood of two counts at their own shares."""
     fit = 0.0
-    for count in counts:
+    for count in (one, other):
         if count > 0:
-            fit += count * math.log(count / counts.sum())
+            fit += count * math.log(count / (one + other))
     return fit

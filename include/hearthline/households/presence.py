@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.places import Masks, popcount
+from hearthline.graph.compiling import inlined, popcount, prefetch
+from hearthline.graph.lookups import frozen
+from hearthline.graph.places import Masks
 from hearthline.graph.window import Int32s, Window
 
 # What a sighting counts for, beside 1 for a night: roughly how much likelier it is to be at home
@@ -42,17 +43,21 @@ class Sightings(NamedTuple):
         onward = np.packbits(~np.tri(DAYS + 1, DAYS, -1, np.bool_), axis=1, bitorder="little")
         last_month, this_month = (0, 0, *window.month_starts)[-2:]
         masks = places.nights, places.edges, places.days, weekend, onward.view(np.uint64)
-        return cls(
-            places.start,
-            places.antenna,
-            *masks,
-            last_month,
-            this_month,
-            window.last_day,
-        )
+        arrays = map(frozen, (places.start, places.antenna, *masks))
+        return cls(*arrays, last_month, this_month, window.last_day)  # type: ignore[call-arg, arg-type]
 
 
-@njit(cache=True, forceinline=True)
+@inlined
+def prefetch_entries(seen: Sightings, line: int) -> None:
+    """Start loading a line's entries. Its `start` should have been prefetched some steps before."""
+    for entry in (seen.start[line], seen.start[line + 1] - 1):
+        prefetch(seen.place, entry)
+        prefetch(seen.nights, entry)
+        prefetch(seen.shoulders, entry)
+        prefetch(seen.days, entry)
+
+
+@inlined
 def presence(seen: Sightings, entry: int, since: int, stop: int = DAYS) -> float:
     """The presence of one entry of `Places`, on the days from `since` to before `stop`."""
     total = 0.0

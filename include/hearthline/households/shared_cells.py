@@ -9,9 +9,10 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hearthline.graph.compiling import compiled, inlined, prefetch
+from hearthline.graph.lookups import frozen
 from hearthline.graph.sites import Sites
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Window
@@ -20,7 +21,8 @@ from hearthline.households.presence import Sightings, presence
 
 KEPT = 8  # cells for each line. A phone at home uses about six (Chen and others, 2017).
 RANKS = 32  # cells told apart in a site, which has about 12; the quieter ones share the last rank
-SMOOTHING = 0.3  # added to two cells' joint use and to what chance would give
+# Added to two cells' joint use and to what chance would give, so that one sighting proves nothing.
+SMOOTHING = 0.3
 
 
 class UsualCells(NamedTuple):
@@ -45,7 +47,8 @@ class UsualCells(NamedTuple):
         rank[order] = np.arange(len(site)) - np.searchsorted(site[order], site[order])
         rank, weight = np.minimum(rank, RANKS - 1), np.sqrt(here, out=here)
 
-        joint = _joint_use(cell, weight, site, rank)
+        joint = np.zeros((len(site), RANKS))
+        _add_joint_use(cell, weight, site, rank, joint)
         use, by_site = joint.sum(axis=1), np.zeros((len(sites) + 1, RANKS))
         np.add.at(by_site, (site, rank), use)
         by_chance = use[:, None] * (by_site / (by_site.sum(axis=1, keepdims=True) + 1e-6))[site]
@@ -65,10 +68,12 @@ class SharedCells(NamedTuple):
 
     @classmethod
     def measure(cls, cells: UsualCells, a: Int32s, b: Int32s) -> Self:
-        return cls(*_compare(cells, a, b))
+        found = np.zeros((3, 2, len(a)), np.float32)
+        _compare(cells, frozen(a), frozen(b), found)
+        return cls(*found)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _busiest(
     first: int, stop: int, seen: Sightings, since: Int32s, site: Int32s, cell: Int32s, here: Floats
 ) -> None:
@@ -92,7 +97,7 @@ def _busiest(
             cell[line, slot], here[line, slot] = moving, weight
 
 
-@njit(cache=True, nogil=True)
+@inlined
 def _site_ends(cell: Int32s, site: Int32s, line: int, first: int) -> int:
     """The slot after a line's last cell at the site of its slot `first`."""
     stop = first + 1
@@ -103,9 +108,10 @@ def _site_ends(cell: Int32s, site: Int32s, line: int, first: int) -> int:
     return stop
 
 
-@njit(cache=True, nogil=True)
-def _joint_use(cell: Int32s, weight: Floats, site: Int32s, rank: Int32s) -> NDArray[np.float64]:
-    joint = np.zeros((len(site), RANKS))
+@compiled
+def _add_joint_use(
+    cell: Int32s, weight: Floats, site: Int32s, rank: Int32s, joint: NDArray
+) -> None:
     for line in range(len(cell)):
         first = 0
         while first < cell.shape[1] and cell[line, first] >= 0:
@@ -118,14 +124,15 @@ def _joint_use(cell: Int32s, weight: Floats, site: Int32s, rank: Int32s) -> NDAr
                     both = weight[line, i] * weight[line, j] / total
                     joint[cell[line, i], rank[cell[line, j]]] += both * (i != j)
             first = stop
-    return joint
 
 
-@njit(cache=True, nogil=True)
-def _compare(cells: UsualCells, a: Int32s, b: Int32s) -> Floats:
+@compiled
+def _compare(cells: UsualCells, a: Int32s, b: Int32s, found: Floats) -> None:
     cell, weight, site = cells.cell, cells.weight, cells.site
-    found = np.zeros((3, 2, len(a)), np.float32)
     for pair in range(len(a)):
+        for line in (a[min(pair + 6, len(a) - 1)], b[min(pair + 6, len(a) - 1)]):
+            prefetch(cell, line)
+            prefetch(weight, line)
         one, two, i, j, most = a[pair], b[pair], 0, 0, 0.0
         while max(i, j) < cell.shape[1] and min(cell[one, i], cell[two, j]) >= 0:
             site_i, site_j = site[cell[one, i]], site[cell[two, j]]
@@ -157,4 +164,3 @@ def _compare(cells: UsualCells, a: Int32s, b: Int32s) -> Floats:
                     found[k, 0, pair] = values[k] if least > most else found[k, 0, pair]
                 most = max(most, least)
             i, j = i_stop, j_stop
-    return found

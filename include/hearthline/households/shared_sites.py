@@ -1,26 +1,26 @@
 """Compare two lines' sites: how alike their habits are, and whether they travel on the same days.
 
 Most measures are log-likelihood ratios against two strangers who live at the same site, so a site
-that all the neighbours use says little and a rare one says much. The constants here only shape a
-measure. What it is worth is learned each month.
+that all the neighbours use says little and a rare one says much. The constants here were set by
+judgement, and only shape a measure. What each measure is worth is learned each month.
 """
 
 import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-from hearthline.graph.places import popcount
+from hearthline.graph.compiling import compiled, inlined, popcount, prefetch
+from hearthline.graph.lookups import frozen
 from hearthline.graph.window import Int32s
 from hearthline.households.detection import Floats
-from hearthline.households.presence import Sightings, presence
+from hearthline.households.presence import DAYS, Sightings, prefetch_entries, presence
 from hearthline.households.stays import NIGHT, WORK, Stays, days_at
 
 # By time of day, the rate of the gamma prior on a line's share of a site: 1 over a typical share.
 # A second site takes about a quarter of the nights, and a workplace most weekdays.
 CONCENTRATION = (4.0, 4.0, 1.5)
+LOG_EXPOSURE = np.log(np.add.outer(CONCENTRATION, np.arange(2 * DAYS + 1)))  # by time and days
 TOGETHER = 0.7  # the chance that a companion is seen at the same site on a day of a shared visit
 LONG_TRIP = 4.0  # more days of one trip add little: strangers take their holidays together too
 
@@ -45,7 +45,10 @@ class SharedSites(NamedTuple):
 
     @classmethod
     def measure(cls, stays: Stays, neighbours: Int32s, a: Int32s, b: Int32s) -> Self:
-        rows = np.ascontiguousarray(_compare(stays, neighbours, a, b).T)
+        found = np.zeros((len(a), COLUMNS), np.float32)
+        found[:, : OVERLAP + 1] = overlaps(stays, a, b).T
+        _compare(stays, neighbours, frozen(a), frozen(b), found)
+        rows = np.ascontiguousarray(found.T)
         return cls(*rows[:HABITS], *rows[HABITS:].reshape(6, 3, len(a)))
 
 
@@ -56,25 +59,50 @@ NO_DAYS = np.uint64(0), np.uint64(0)
 NOWHERE = np.iinfo(np.int32).max
 
 
-@njit(cache=True, nogil=True)
 def overlaps(stays: Stays, a: Int32s, b: Int32s) -> Floats:
     """Just the first three rows of `SharedSites`, which cost far less than the rest."""
-    seen, found = stays.seen, np.zeros((3, len(a)), np.float32)
+    found = np.zeros((3, len(a)), np.float32)
+    _overlaps(stays, frozen(a), frozen(b), found)
+    return found
+
+
+@compiled
+def _overlaps(stays: Stays, a: Int32s, b: Int32s, found: Floats) -> None:
+    seen = stays.seen
     for pair in range(len(a)):
+        far, near = min(pair + 16, len(a) - 1), min(pair + 8, len(a) - 1)
+        for line in (a[far], b[far]):
+            prefetch(seen.start, line)
+            prefetch(stays.since, line)
+            prefetch(stays.presence, line)
+        for line in (a[near], b[near]):
+            for entry in (seen.start[line], seen.start[line + 1] - 1):
+                prefetch(seen.place, entry)
+                prefetch(stays.presence_here, entry)
         one, two = a[pair], b[pair]
         since = max(stays.since[one], stays.since[two])
         mine, theirs = _total_presence(stays, one, since), _total_presence(stays, two, since)
         found[LEAST, pair], found[MOST, pair] = min(mine, theirs), max(mine, theirs)
-        i, j = seen.start[one], seen.start[two]
-        while min(mine, theirs) > 0 and i < seen.start[one + 1] and j < seen.start[two + 1]:
-            if seen.place[i] == seen.place[j]:
-                shares = presence(seen, i, since) / mine, presence(seen, j, since) / theirs
-                found[OVERLAP, pair] += min(shares)
-            i, j = i + (seen.place[i] <= seen.place[j]), j + (seen.place[j] <= seen.place[i])
-    return found
+        if min(mine, theirs) <= 0:
+            continue
+        i, j, overlap = seen.start[one], seen.start[two], 0.0
+        while i < seen.start[one + 1] and j < seen.start[two + 1]:
+            site_i, site_j = seen.place[i], seen.place[j]
+            if site_i == site_j:
+                here = _presence(stays, one, i, since), _presence(stays, two, j, since)
+                overlap += min(here[0] / mine, here[1] / theirs)
+            i, j = i + (site_i <= site_j), j + (site_j <= site_i)
+        found[OVERLAP, pair] = overlap
 
 
-@njit(cache=True, forceinline=True)
+@inlined
+def _presence(stays: Stays, line: int, entry: int, since: int) -> float:
+    if since == stays.since[line]:
+        return stays.presence_here[entry]
+    return presence(stays.seen, entry, since)
+
+
+@inlined
 def _total_presence(stays: Stays, line: int, since: int) -> float:
     if since == stays.since[line]:
         return stays.presence[line]
@@ -84,26 +112,36 @@ def _total_presence(stays: Stays, line: int, since: int) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _compare(stays: Stays, neighbours: Int32s, a: Int32s, b: Int32s) -> Floats:
-    """Walk the two lines' sorted sites side by side."""
+@inlined
+def _prefetch_pairs(stays: Stays, a: Int32s, b: Int32s, pair: int) -> None:
+    far, near = min(pair + 4, len(a) - 1), min(pair + 2, len(a) - 1)
+    for line in (a[far], b[far]):
+        prefetch(stays.seen.start, line)
+        prefetch(stays.homes, line)
+        prefetch(stays.days_seen, line)
+        prefetch(stays.days_seen, line + 1)
+    for line in (a[near], b[near]):
+        prefetch_entries(stays.seen, line)
+        for entry in (stays.seen.start[line], stays.seen.start[line + 1] - 1):
+            prefetch(stays.shares, entry)
+            prefetch(stays.nearby_shares, entry)
+
+
+@compiled
+def _compare(stays: Stays, neighbours: Int32s, a: Int32s, b: Int32s, found: Floats) -> None:
+    """Fill in the columns after `OVERLAP`, by walking the two lines' sorted sites side by side."""
     seen, homes = stays.seen, stays.homes
-    found = np.zeros((len(a), COLUMNS), np.float32)
-    found[:, : OVERLAP + 1] = overlaps(stays, a, b).T
-    # For each line of a pair and time of day: the days it was seen, and its part of both lines'.
-    totals, parts = np.zeros((2, 3)), np.zeros((2, 3))
+    totals = np.empty((2, 3), np.int64)  # the days on which each line was seen, by time of day
     for pair in range(len(a)):
+        _prefetch_pairs(stays, a, b, pair)
         one, two, row = a[pair], b[pair], found[pair]
-        row[GAPS : GAPS + 3] = row[WORST : WORST + 3] = 1
-        if row[LEAST] == 0:
-            continue
         since = max(stays.since[one], stays.since[two])
         for time in range(3):
+            row[GAPS + time] = row[WORST + time] = 1
             totals[0, time] = _count(_days_seen(stays, one, time, since))
             totals[1, time] = _count(_days_seen(stays, two, time, since))
-            pooled = CONCENTRATION[time] + totals[0, time] + totals[1, time]
-            for side in range(2):
-                parts[side, time] = (CONCENTRATION[time] + totals[side, time]) / pooled
+        if row[LEAST] == 0:
+            continue
         if homes[one, 0] != homes[two, 0]:
             row[BESIDE] = _beside(stays, neighbours, one, two, since) / 2
             row[BESIDE] += _beside(stays, neighbours, two, one, since) / 2
@@ -128,17 +166,16 @@ def _compare(stays: Stays, neighbours: Int32s, a: Int32s, b: Int32s) -> Floats:
                     row[LONE_TRIPS + time] += alone_i + alone_j > 0
                     row[TRIP_NIGHTS] += both * (time == NIGHT)
                     row[LONE_NIGHTS] += (alone_i + alone_j) * (time == NIGHT)
+                days = totals[0, time], totals[1, time]
                 if n and m:
                     rate = _rate_among_neighbours(stays, one, two, i, j, time)
-                    ratio = _same_rate(n, m, rate, time, totals, parts)
+                    ratio = _same_rate(n, m, rate, time, days)
                     row[HABITS + time] += math.log(_if_shared(ratio))
                     row[BEST + time] = max(row[BEST + time], ratio)
                     if not main:
-                        row[MEETINGS + time] += _same_days(
-                            both, alone_i, alone_j, n, m, totals[:, time]
-                        )
+                        row[MEETINGS + time] += _same_days(both, alone_i, alone_j, n, m, days)
                 else:
-                    ratio = parts[0 if n else 1, time] ** (n + m)  # that all fell to one line
+                    ratio = math.exp(_log_split(n, m, time, days))  # that all fell to one line
                     row[GAPS + time] *= _if_shared(ratio)
                 row[WORST + time] = min(row[WORST + time], ratio)
             if site_i == site_j and not usual:
@@ -147,29 +184,29 @@ def _compare(stays: Stays, neighbours: Int32s, a: Int32s, b: Int32s) -> Floats:
     return found
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _days_here(seen: Sightings, entry: int, time: int, since: int) -> Days:
     days = days_at(seen, entry, time, 0), days_at(seen, entry, time, 1)
     return _both(days, (seen.onward[since, 0], seen.onward[since, 1]))
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _days_seen(stays: Stays, line: int, time: int, since: int) -> Days:
     days = stays.days_seen[line, time, 0], stays.days_seen[line, time, 1]
     return _both(days, (stays.seen.onward[since, 0], stays.seen.onward[since, 1]))
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _both(one: Days, two: Days) -> Days:
     return one[0] & two[0], one[1] & two[1]
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _count(days: Days) -> int:
     return popcount(days[0]) + popcount(days[1])
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _beside(stays: Stays, neighbours: Int32s, line: int, other: int, since: int) -> float:
     """The share of a line's presence that is at neighbours of the other's main site."""
     seen, near = stays.seen, 0.0
@@ -180,7 +217,7 @@ def _beside(stays: Stays, neighbours: Int32s, line: int, other: int, since: int)
     return near / _total_presence(stays, line, since)
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _rate_among_neighbours(stays: Stays, one: int, two: int, i: int, j: int, time: int) -> float:
     """The mean share of a site among the lines that live where these two do, without them."""
     rate = 0.0
@@ -191,37 +228,56 @@ def _rate_among_neighbours(stays: Stays, one: int, two: int, i: int, j: int, tim
     return rate
 
 
-@njit(cache=True, forceinline=True)
-def _same_rate(n: int, m: int, rate: float, time: int, totals: NDArray, parts: NDArray) -> float:
+@inlined
+def _log_split(n: int, m: int, time: int, days: tuple[int, int]) -> float:
+    """The log-probability that visits fall `n` to one line and `m` to the other, in a given order.
+
+    Each line takes them in proportion to the `days` on which it was seen, plus the prior's.
+    """
+    one, other, pooled = _log_exposures(time, days)
+    return n * (one - pooled) + m * (other - pooled)
+
+
+@inlined
+def _log_exposures(time: int, days: tuple[int, int]) -> tuple[float, float, float]:
+    one, other = days
+    return LOG_EXPOSURE[time, one], LOG_EXPOSURE[time, other], LOG_EXPOSURE[time, one + other]
+
+
+@inlined
+def _same_rate(n: int, m: int, rate: float, time: int, days: tuple[int, int]) -> float:
     """The gamma-Poisson Bayes factor that two lines use a site at one rate, and not at two."""
     # Agreement can be no more surprising than the habit is rare among their neighbours.
-    most = max(1.0, min(n / totals[0, time], m / totals[1, time]) / rate)
-    shape = CONCENTRATION[time] * rate
-    log_ratio = math.lgamma(shape + n + m) + math.lgamma(shape)
-    log_ratio -= math.lgamma(shape + n) + math.lgamma(shape + m)
-    log_ratio += (n + shape) * math.log(parts[0, time]) + m * math.log(parts[1, time])
-    log_ratio += shape * math.log1p(totals[1, time] / CONCENTRATION[time])
-    return min(most, math.exp(log_ratio))
+    most = max(1.0, min(n / days[0], m / days[1]) / rate)
+    shape, (one, other, pooled) = CONCENTRATION[time] * rate, _log_exposures(time, days)
+    # Γ(shape + n + m) Γ(shape) / (Γ(shape + n) Γ(shape + m)), which for whole counts is a product.
+    gammas = 1.0
+    for k in range(min(n, m)):
+        gammas *= (shape + max(n, m) + k) / (shape + k)
+    prior = shape * (one + other - pooled - LOG_EXPOSURE[time, 0])
+    return min(most, gammas * math.exp(_log_split(n, m, time, days) + prior))
 
 
-@njit(cache=True, forceinline=True)
-def _same_days(both: int, alone_i: int, alone_j: int, n: int, m: int, totals: NDArray) -> float:
+@inlined
+def _same_days(
+    both: int, alone_i: int, alone_j: int, n: int, m: int, days: tuple[int, int]
+) -> float:
     """The log-likelihood ratio that two lines' days at a site were spent together."""
     ratio = (alone_i + alone_j) * math.log(1 - TOGETHER)
     if both:
-        for chance in (n / (totals[0] + 1), m / (totals[1] + 1)):
+        for chance in (n / (days[0] + 1), m / (days[1] + 1)):
             ratio += both * math.log(1 - TOGETHER + TOGETHER / chance)
     ratio = math.log(_if_shared(math.exp(min(ratio / 2, 30.0))))
     return ratio if ratio < LONG_TRIP else LONG_TRIP + math.log1p(ratio - LONG_TRIP)
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _if_shared(ratio: float) -> float:
     """Housemates share about half of their habits, so no one site can count far against them."""
     return 0.5 + 0.5 * ratio
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def _close_visits(seen: Sightings, i: int, j: int, since: int) -> float:
     """Thinly seen companions are seldom seen at the same hour, so allow two days either way."""
     n = m = close = 0

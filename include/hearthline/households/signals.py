@@ -20,15 +20,16 @@ Topic = Literal[
     "calls", "habits", "contacts", "account", "address", "daytime", "places", "trips", "coverage"
 ]
 PLACE_TOPICS: tuple[Topic, ...] = ("daytime", "places", "trips")
+# The numbers in this file were set by judgement. They shape a signal, and its worth is then fitted.
 USUAL_OVERLAP = 0.3  # of sites: nearly all housemates have more, and most other pairs less
-USUAL_LOG_ODDS = -6.0  # of a pair whose signals are all 0
+USUAL_LOG_ODDS = -6.0  # of a pair whose signals are all 0, in a month with too little to fit to
 
 
 @dataclass(frozen=True)
 class Signal:
     topic: Topic
     value: Callable[[Facts], NDArray]
-    usual_weight: float = 0  # common sense, for when there is too little data to fit to
+    usual_weight: float = 0  # a rule of thumb, for when there is too little data to fit to
     same_user_weight: float = 0  # towards two SIMs of one user, against two housemates
 
 
@@ -85,7 +86,7 @@ def _crowd(f: Facts) -> Floats:
     """The log of the lines at their main site. Lines that were never seen get the usual crowd."""
     stays = f.profiles.stays
     residents = np.append(stays.residents, np.float32(0))
-    crowd = np.maximum(*(residents[homes] for homes in f.each(stays.homes[:, 0])))
+    crowd = np.maximum(*(residents[stays.homes[end, 0]] for end in (f.a, f.b)))
     return np.log1p(np.where(crowd > 0, crowd, f.profiles.usual_crowd))
 
 
@@ -173,4 +174,7 @@ TOPIC_OF = np.array([signal.topic for signal in SIGNALS.values()])
 
 def measure(facts: Facts) -> Floats:
     """One row per signal, one column per pair."""
-    return np.array([signal.value(facts) for signal in SIGNALS.values()], np.float32)
+    values = np.empty((len(SIGNALS), len(facts.a)), np.float32)
+    for row, signal in zip(values, SIGNALS.values(), strict=True):
+        row[:] = signal.value(facts)
+    return values

@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline import logistic
+from hearthline.graph.compiling import compiled
+from hearthline.graph.lookups import frozen
 from hearthline.households.detection import Floats
 
+# The knots and the penalty are conventional choices, and were not fitted.
 KNOTS = (0.25, 0.5, 0.8)  # quantiles of a signal's values other than 0
-RIDGE = 3.0
-COLD_STEPS = 12  # of Newton's method in a first fit; afterwards the labels move little
+RIDGE = 3.0  # the L2 penalty on each standardised term
+COLD_STEPS = 12  # the most steps of Newton's method in a first fit; later fits go on from it
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,37 @@ class Basis:
         spread = np.maximum(values.std(axis=1), 0.1 * np.ptp(values, axis=1))
         return cls(signal, low, high, centre, 1 / spread[signal])
 
-    def clipped(self, values: Floats) -> Floats:
-        terms = values[self.signal]
-        return np.clip(terms, self.low[:, None], self.high[:, None], out=terms)
-
     def terms(self, values: Floats) -> Floats:
         """One row per term, after a first row of ones."""
-        terms = (self.clipped(values) - self.centre[:, None]) * self.scale[:, None]
-        return np.vstack([np.ones(values.shape[1], np.float32), terms])
+        terms = np.ones((1 + len(self.signal), values.shape[1]), np.float32)
+        np.clip(values[self.signal], self.low[:, None], self.high[:, None], out=terms[1:])
+        terms[1:] -= self.centre[:, None]
+        terms[1:] *= self.scale[:, None]
+        return terms
+
+    def add_curves(
+        self, values: Floats, weights: Floats, row: NDArray[np.int64], sums: Floats
+    ) -> None:
+        """Add each clipped signal, times its weight, to the row of `sums` that `row` gives it."""
+        terms = map(frozen, (self.signal, self.low, self.high, weights, row))
+        _add_curves(frozen(values), *terms, sums)
+
+
+@compiled
+def _add_curves(
+    values: Floats,
+    signal: NDArray[np.int64],
+    low: Floats,
+    high: Floats,
+    weights: Floats,
+    row: NDArray[np.int64],
+    sums: Floats,
+) -> None:
+    for term in range(len(signal)):
+        value, total = values[signal[term]], sums[row[term]]
+        least, most, weight = low[term], high[term], weights[term]
+        for pair in range(len(total)):
+            total[pair] += weight * min(max(value[pair], least), most)
 
 
 class Regression:

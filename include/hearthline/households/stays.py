@@ -3,10 +3,11 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.places import Masks, popcount
+from hearthline.graph.compiling import compiled, inlined, popcount, prefetch
+from hearthline.graph.groups import Members
+from hearthline.graph.places import Masks
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.detection import Floats
@@ -28,6 +29,7 @@ class Stays(NamedTuple):
     homes: Int32s  # (lines, 2): its main site, and a second usual one; -1 for none
     presence: Floats  # per line, at all its sites
     days_seen: Masks  # (lines, times of day, 2): when it was seen anywhere
+    presence_here: Floats  # per entry
     shares: Floats  # (entries, times of day): the share of the line's sightings at that site
     nearby_shares: Floats  # the same, added up over all the lines with its main site
     residents: Floats  # per site: the lines whose main site it is
@@ -43,12 +45,16 @@ class Stays(NamedTuple):
             np.full((lines, 2), -1, np.int32),
             np.zeros(lines, np.float32),
             np.zeros((lines, 3, 2), np.uint64),
+            np.zeros(len(seen.place), np.float32),
             np.zeros((len(seen.place), 3), np.float32),
             np.zeros((len(seen.place), 3), np.float32),
             np.zeros(len(window.antennas.name), np.float32),
         )
         in_chunks(_settle, lines, stays)
-        _add_up_nearby(stays, np.argsort(stays.homes[:, 0], kind="stable"))
+        by_home = Members.of(stays.homes[:, 0], len(stays.residents))
+        stays.residents[:] = np.diff(by_home.start)
+        columns = seen.start, seen.place, stays.shares, stays.nearby_shares
+        in_chunks(_add_up_nearby, len(stays.residents), *by_home, *columns, chunk=256)
         return stays
 
     def usual_sites_in_common(self, a: Int32s, b: Int32s) -> NDArray[np.int64]:
@@ -57,7 +63,7 @@ class Stays(NamedTuple):
         return ((mine == theirs) & (mine >= 0)).sum(axis=(1, 2))
 
 
-@njit(cache=True, forceinline=True)
+@inlined
 def days_at(seen: Sightings, entry: int, time: int, word: int) -> np.uint64:
     """One word of the days on which an entry was seen at a time of day."""
     if time == NIGHT:
@@ -67,11 +73,12 @@ def days_at(seen: Sightings, entry: int, time: int, word: int) -> np.uint64:
     return seen.days[entry, word] & ~seen.weekend[word]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _settle(first: int, stop: int, stays: Stays) -> None:
-    seen, alone, counts = stays.seen, np.zeros(1, np.int32), np.zeros(3)
+    seen, alone, counts = stays.seen, np.empty(1, np.int32), np.empty(3)
     for line in range(first, stop):
-        alone[0], counts[:] = line, 0
+        alone[0] = line
+        counts[0] = counts[1] = counts[2] = 0
         stays.recent[line] = recent_site(seen, alone)
         since = stays.since[line] = last_move(
             seen, alone, np.int64(-1), np.int64(stays.recent[line])
@@ -79,6 +86,7 @@ def _settle(first: int, stop: int, stays: Stays) -> None:
         total = most = second = 0.0
         for entry in range(seen.start[line], seen.start[line + 1]):
             here = presence(seen, entry, since)
+            stays.presence_here[entry] = here
             total += here
             if here > most:
                 stays.homes[line, 1], second = stays.homes[line, 0], most
@@ -99,24 +107,36 @@ def _settle(first: int, stop: int, stays: Stays) -> None:
                 stays.shares[entry, time] /= counts[time] + 1
 
 
-@njit(cache=True, nogil=True)
-def _add_up_nearby(stays: Stays, by_home: NDArray[np.int64]) -> None:
-    seen, totals = stays.seen, np.zeros((len(stays.residents), 3), np.float32)
-    first = 0
-    for stop in range(1, len(by_home) + 1):
-        home = stays.homes[by_home[first], 0]
-        if stop < len(by_home) and stays.homes[by_home[stop], 0] == home:
-            continue
-        if home >= 0:
-            stays.residents[home] = stop - first
-        for step in range(3):  # add up, hand out, clear
-            for line in by_home[first:stop]:
-                for entry in range(seen.start[line], seen.start[line + 1]):
-                    for time in range(3):
-                        if step == 0:
-                            totals[seen.place[entry], time] += stays.shares[entry, time]
-                        elif step == 1:
-                            stays.nearby_shares[entry, time] = totals[seen.place[entry], time]
-                        else:
-                            totals[seen.place[entry], time] = 0
-        first = stop
+@compiled
+def _add_up_nearby(
+    first: int,
+    stop: int,
+    resident_start: NDArray[np.int64],
+    resident: Int32s,
+    start: NDArray[np.int64],
+    place: Int32s,
+    shares: Floats,
+    nearby_shares: Floats,
+) -> None:
+    """For each home site, add up its residents' shares of every site, and hand them the totals."""
+    sites = len(resident_start) - 1
+    totals, added_for = np.empty((sites, 3), np.float32), np.empty(sites, np.int64)
+    added_for[:] = -1
+    for home in range(first, stop):
+        for row in range(resident_start[home], resident_start[home + 1]):
+            prefetch(start, resident[min(row + 12, len(resident) - 1)])
+            ahead = start[resident[min(row + 6, len(resident) - 1)]]
+            prefetch(place, ahead)
+            for entry in (ahead, ahead + 5):
+                prefetch(shares, entry)
+                prefetch(nearby_shares, entry)
+            for entry in range(start[resident[row]], start[resident[row] + 1]):
+                site = place[entry]
+                for time in range(3):
+                    so_far = totals[site, time] if added_for[site] == home else np.float32(0)
+                    totals[site, time] = so_far + shares[entry, time]
+                added_for[site] = home
+        for row in range(resident_start[home], resident_start[home + 1]):
+            for entry in range(start[resident[row]], start[resident[row] + 1]):
+                for time in range(3):
+                    nearby_shares[entry, time] = totals[place[entry], time]

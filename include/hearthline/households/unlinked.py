@@ -32,9 +32,10 @@ class UnlinkedModel:
     def weigh(self, values: Floats) -> tuple[Floats, Floats]:
         """Each pair's log-odds, and each topic's part in them."""
         ratio, parts = self.likelihood.weigh(values)
-        housemate, same_user = _class_log_odds(ratio, values) + np.log(self.rates)
+        one_user, its_parts = SAME_USER.weigh(values)
+        housemate, same_user = _class_log_odds(ratio, one_user, values) + np.log(self.rates)
         log_odds = np.logaddexp(housemate, same_user)
-        telling = SAME_USER.weigh(values)[1].argmax(axis=0)
+        telling = its_parts.argmax(axis=0)
         parts[telling, np.arange(len(ratio))] += log_odds - housemate
         return log_odds, parts
 
@@ -59,7 +60,8 @@ def fit_unlinked(linked: Sample, chance: Floats, unlinked: Sample) -> UnlinkedMo
     for _ in range(ROUNDS):
         count = np.r_[chance[teaching], unlinked.count * (1 - probability)]
         likelihood = fitted(full, baseline, count)
-        log_odds = _class_log_odds(likelihood.weigh(unlinked.values)[0], unlinked.values)
+        ratio, one_user = (model.weigh(unlinked.values)[0] for model in (likelihood, SAME_USER))
+        log_odds = _class_log_odds(ratio, one_user, unlinked.values)
         rates, probability = _fit_rates(np.exp(log_odds.clip(max=30)), rates, unlinked)
 
     blind = blind_terms(basis)
@@ -75,10 +77,10 @@ def _first_guess(pairs: Sample) -> Floats:
     return sigmoid(evidence + 3 * contacts + 7 * pairs["same_address"] - pairs["crowd"])
 
 
-def _class_log_odds(ratio: Floats, values: Floats) -> Floats:
+def _class_log_odds(ratio: Floats, one_user: Floats, values: Floats) -> Floats:
     """Against strangers, at a rate of 1: a row for housemates, and one for SIMs of one user."""
     housemate = ratio - values[NAMES.index("crowd")] - NOT_NEARBY * values[NAMES.index("apart")]
-    return np.array([housemate, housemate + SAME_USER.weigh(values)[0]])
+    return np.array([housemate, housemate + one_user])
 
 
 def _fit_rates(odds: Floats, rates: Floats, sample: Sample) -> tuple[Floats, Floats]:

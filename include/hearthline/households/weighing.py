@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import Keys, pair_ends, rows_of
-from hearthline.graph.threads import in_chunks
+from hearthline.graph.groups import Keys, Members, pair_ends, rows_of
+from hearthline.graph.threads import in_chunks, side_by_side
 from hearthline.graph.window import Int32s
 from hearthline.households.candidates import (
     linked_pairs,
@@ -17,7 +18,7 @@ from hearthline.households.candidates import (
     unlinked_pairs,
 )
 from hearthline.households.co_training import co_train, places_seem_misread
-from hearthline.households.colocated import Residents, random_neighbours
+from hearthline.households.colocated import random_neighbours, residents_of
 from hearthline.households.detection import Floats
 from hearthline.households.facts import Facts, Profiles
 from hearthline.households.known import KnownHomes
@@ -29,12 +30,11 @@ from hearthline.logistic import sigmoid
 
 SAMPLE = 16_000  # linked pairs to fit to, and as many other candidates; more gains under 0.002
 STRANGERS = 8_000  # random pairs of neighbours to fit to
-CHUNK = 8_192  # pairs weighed at a time, so that their signals stay in the cache
+CHUNK = 16_384  # pairs weighed at a time: their signals fit the cache, and outweigh Python's cost
 ENOUGH_HOUSEMATES = 100  # linked ones, to learn from them what unlinked ones look like
 SKIPPED_SHARE = 0.002  # of linked housemates, lost by not weighing the pairs most plainly apart
-PLAUSIBLE = (
-    -2.0
-)  # log-odds above which two pairs with a line in common make their third a candidate
+# Two pairs with a line in common make their third a candidate if both have higher log-odds.
+PLAUSIBLE = -2.0
 
 Weigh = Callable[[Floats], tuple[Floats, Floats]]
 
@@ -55,8 +55,12 @@ class Weighed:
     def joined(cls, batches: list[Self]) -> Self:
         """The pairs of several batches, sorted."""
         order = np.argsort(np.concatenate([batch.keys for batch in batches]), kind="stable")
+
+        def column(name: str) -> NDArray:
+            return np.concatenate([getattr(batch, name) for batch in batches]).take(order, axis=0)
+
         names = (field.name for field in fields(cls))
-        return cls(*(np.concatenate([getattr(each, n) for each in batches])[order] for n in names))
+        return cls(*side_by_side(*(partial(column, name) for name in names)))
 
 
 @dataclass(frozen=True)
@@ -74,11 +78,13 @@ class Weighing:
 def weigh_candidates(profiles: Profiles, known: KnownHomes, hinted: list[Keys]) -> Weighing:
     linked = linked_pairs(profiles)
     sample = _sample(profiles, known, *_draw(profiles, known, linked))
-    taught_by, model = co_train(sample)
+    (taught_by, model), apart = side_by_side(
+        lambda: co_train(sample), lambda: _apartness(profiles, linked)
+    )
     chance = sigmoid(model.weigh(sample.values)[0])
 
     learnable = taught_by == "places" and bool(chance @ sample.nearby >= ENOUGH_HOUSEMATES)
-    residents = Residents.of(profiles.stays) if learnable else None
+    residents = residents_of(profiles.stays) if learnable else None
     unlinked = unlinked_pairs(profiles, linked, residents)
     weigh_unlinked: Weigh = rules_of_thumb().weigh
     unreached = 0.0
@@ -87,7 +93,7 @@ def weigh_candidates(profiles: Profiles, known: KnownHomes, hinted: list[Keys]) 
         weigh_unlinked = fit_unlinked(sample, chance, others).weigh
         unreached = float(sigmoid(weigh_unlinked(others.values)[0]) @ (others.count * is_random))
 
-    near = linked[_apartness(profiles, linked) <= _skipping_limit(sample["apart"], chance)]
+    near = linked[apart <= _skipping_limit(sample["apart"], chance)]
     batches = [
         _weigh(profiles, near, model.weigh, linked=True),
         _weigh(profiles, unlinked, weigh_unlinked),
@@ -148,7 +154,7 @@ def _sample(profiles: Profiles, known: KnownHomes, a: Int32s, b: Int32s, count: 
 
 
 def _unlinked_sample(
-    profiles: Profiles, known: KnownHomes, residents: Residents, linked: Keys, unlinked: Keys
+    profiles: Profiles, known: KnownHomes, residents: Members, linked: Keys, unlinked: Keys
 ) -> tuple[Sample, NDArray[np.bool_]]:
     """A stratified sample of the unlinked pairs with a usual site in common.
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
+from hearthline.graph.compiling import compiled, prefetch
+from hearthline.graph.lookups import frozen
 from hearthline.graph.window import Int32s, Pairs
 from hearthline.settings.income import IncomeSettings
 
@@ -30,8 +31,8 @@ def tally(pairs: Pairs, classes: NDArray[np.int8], size: int, settings: IncomeSe
     if settings.count == "contacts":
         ab, ba = np.minimum(ab, 1), np.minimum(ba, 1)
     counts = np.zeros((len(classes), size), np.int32)
-    _count(pairs.a, pairs.b, ab, classes, counts)
-    _count(pairs.b, pairs.a, ba, classes, counts)
+    for near, far, amount in ((pairs.a, pairs.b, ab), (pairs.b, pairs.a, ba)):
+        _count(*map(frozen, (near, far, amount, classes)), counts)
     return counts
 
 
@@ -47,10 +48,11 @@ def lower_bounds(own: NDArray, total: NDArray, classes: int, percentile: float) 
     return bounds[coded.indices.to_numpy()].reshape(keys.shape)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count(
     near: Int32s, far: Int32s, amount: Int32s, classes: NDArray[np.int8], counts: Int32s
 ) -> None:
     for pair in range(len(near)):
+        prefetch(classes, far[min(pair + 32, len(far) - 1)])
         if classes[far[pair]] >= 0:
             counts[near[pair], classes[far[pair]]] += amount[pair]

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hearthline.findings import SMALLEST_GROUP
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import Clients, Int32s, Window
 from hearthline.income import metrics
 from hearthline.income.explain import gather_evidence
@@ -21,7 +22,7 @@ from hearthline.income.published_rows import publish
 from hearthline.income.scores import HeldOut, by_segment, by_threshold
 from hearthline.settings.income import IncomeSettings
 
-JUDGED_LINES = 50_000
+JUDGED_LINES = 50_000  # the most clients to score on: an AUC is then good to about 0.002
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,10 @@ def estimate(
 
         warning = warning or _too_weak(labels, own, held, settings)
         predictions = no_estimates if warning else model.predictions if model else bayes
-        lines, households = publish(labels, predictions, bayes, household, settings)
-        leans = model.leans if model else {}
-        evidence = gather_evidence(
-            window, labels, household, places.home_site, leans, settings.hide_clients
+        leans, hidden = model.leans if model else {}, settings.hide_clients
+        (lines, households), evidence = side_by_side(
+            lambda: publish(labels, predictions, bayes, household, settings),
+            lambda: gather_evidence(window, labels, household, places.home_site, leans, hidden),
         )
 
     # A quantile of a handful of amounts comes too close to revealing them.

@@ -1,18 +1,18 @@
 """The income model's features, from a window of calls, places and accounts."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import group_sizes, pair_keys, same
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import NO_DATE, Int32s, Window
 from hearthline.income.line_places import LinePlaces
-from hearthline.income.network import Floats, Grouping, Network, at_ends, standardised
+from hearthline.income.network import Floats, Network, SharedGroups, at_ends, standardised
 
 FAMILY_ACCOUNT = 8  # lines at most; a larger account is an employer's
-DISTRICT = 8  # sites, roughly
+DISTRICT = 8  # sites, roughly: one and those around it
 # A line's call length and hours are shrunk as if it had this many more events, all average. It is
 # about the fewest calls of a line that the model learns from.
 RATE_SHRINKAGE = 5
@@ -25,15 +25,15 @@ class Features:
 
     network: Network
     own: Floats  # (measures, subscribers), each `standardised`
-    household: Grouping
-    accounts: list[Grouping]
-    places: list[Grouping]
+    household: SharedGroups
+    accounts: list[SharedGroups]
+    places: list[SharedGroups]
 
     def linked(self) -> NDArray[np.bool_]:
         """Whether each subscriber has a tie, or shares a group with another."""
         linked = self.network.degree[: len(self.household.codes), 0] > 0
-        for grouping in self.household, *self.accounts, *self.places:
-            linked |= group_sizes(grouping.codes) > 1
+        for groups in self.household, *self.accounts, *self.places:
+            linked |= group_sizes(groups.codes) > 1
         return linked
 
 
@@ -41,23 +41,24 @@ def build_features(
     window: Window, household: Int32s, places: LinePlaces, active: NDArray[np.bool_]
 ) -> Features:
     """`active` marks the nodes with enough calls to be learned from, clients or not."""
-    lines, housemates = window.lines, Grouping(household, shrinkage=0.5)
-    with ThreadPoolExecutor(1) as pool:
-        own = pool.submit(_own, window, places, housemates, active[: len(lines)])
-        network = _ties(window, household, places)
+    lines, housemates = window.lines, SharedGroups(household, shrinkage=0.5)
+    network, own = side_by_side(
+        lambda: _ties(window, household, places),
+        lambda: _own(window, places, housemates, active[: len(lines)]),
+    )
     large = group_sizes(lines.account) > FAMILY_ACCOUNT
-    # The larger and looser a kind of group, the more its mean is shrunk.
+    # The larger and looser a kind of group, the more its mean is shrunk. These are judgements.
     accounts = [
-        Grouping(np.where(large, -1, lines.account), shrinkage=1),
-        Grouping(np.where(large, lines.account, -1), shrinkage=5),
-        Grouping(lines.address, shrinkage=1),
+        SharedGroups(np.where(large, -1, lines.account), shrinkage=1),
+        SharedGroups(np.where(large, lines.account, -1), shrinkage=5),
+        SharedGroups(lines.address, shrinkage=1),
     ]
     areas = [
-        Grouping(places.home_site, shrinkage=5),
-        Grouping(_districts(places), shrinkage=10),
-        Grouping(places.day_site, shrinkage=5),
+        SharedGroups(places.home_site, shrinkage=5),
+        SharedGroups(_districts(places), shrinkage=10),
+        SharedGroups(places.day_site, shrinkage=5),
     ]
-    return Features(network, own.result(), housemates, accounts, areas)
+    return Features(network, own, housemates, accounts, areas)
 
 
 def _ties(window: Window, household: Int32s, places: LinePlaces) -> Network:
@@ -65,7 +66,7 @@ def _ties(window: Window, household: Int32s, places: LinePlaces) -> Network:
     pairs, lines = window.pairs, len(household)
     party = np.r_[household, np.arange(lines, window.nodes, dtype=np.int32)]
     one, other = party[pairs.a], party[pairs.b]
-    kept = one != other
+    kept = np.flatnonzero(one != other)
     a, b = pairs.a[kept], pairs.b[kept]
     there, back = (pairs.calls_ab + pairs.texts_ab)[kept], (pairs.calls_ba + pairs.texts_ba)[kept]
     volume = np.maximum(there + back, 1).astype(np.float32)
@@ -111,7 +112,7 @@ def hashed(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 
 def _own(
-    window: Window, places: LinePlaces, housemates: Grouping, active: NDArray[np.bool_]
+    window: Window, places: LinePlaces, housemates: SharedGroups, active: NDArray[np.bool_]
 ) -> Floats:
     """How each subscriber uses the phone, moves about and lives.
 

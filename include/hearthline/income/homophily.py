@@ -4,11 +4,11 @@ from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
-from sklearn.metrics import cohen_kappa_score
 
-PERMUTATIONS = 999
-TESTED_LINKS = 3000
+from hearthline.income.metrics import ranks
+
+PERMUTATIONS = 999  # so that the smallest p-value is 0.001
+TESTED_LINKS = 3000  # enough for that p-value at a correlation of about 0.1
 
 
 class Spearman(TypedDict):
@@ -28,22 +28,19 @@ def spearman(value: NDArray, caller: NDArray, callee: NDArray) -> Spearman | Non
     step = -(-len(x) // TESTED_LINKS)
     nodes, ends = np.unique([caller[::step], callee[::step]], return_inverse=True)
 
-    def correlation(ranks: NDArray, axis: int) -> NDArray:
-        """Pearson's, for each of a batch of shuffles. It is 0 where an end never varies."""
-        x, y = (ranks.take(end, axis) for end in ends)
-        x, y = x - x.mean(axis, keepdims=True), y - y.mean(axis, keepdims=True)
-        return np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)).clip(1e-9)
-
-    test = stats.permutation_test(
-        [stats.rankdata(value[nodes])],
-        correlation,
-        permutation_type="pairings",
-        n_resamples=PERMUTATIONS,
-        batch=20,
-        alternative="greater",
-        rng=0,
+    tested, random = ranks(value[nodes]), np.random.default_rng(0)
+    observed = _correlation(*tested[ends])
+    shuffled = np.array(
+        [_correlation(*random.permutation(tested)[ends]) for _ in range(PERMUTATIONS)]
     )
-    return Spearman(rho=float(stats.spearmanr(x, y).statistic), p_value=float(test.pvalue))
+    p_value = (np.count_nonzero(shuffled >= observed - 1e-12) + 1) / (PERMUTATIONS + 1)
+    return Spearman(rho=_correlation(ranks(x), ranks(y)), p_value=float(p_value))
+
+
+def _correlation(x: NDArray, y: NDArray) -> float:
+    """Pearson's, or 0 where one side never varies."""
+    x, y = x - x.mean(), y - y.mean()
+    return float(x @ y / max(np.sqrt((x @ x) * (y @ y)), 1e-9))
 
 
 def assortativity(a: NDArray, b: NDArray) -> float | None:
@@ -52,4 +49,7 @@ def assortativity(a: NDArray, b: NDArray) -> float | None:
     Newman's coefficient is Cohen's kappa between the two ends, with each link taken both ways.
     """
     ends = np.r_[a, b]
-    return float(cohen_kappa_score(ends, np.r_[b, a])) if len(a) and np.ptp(ends) else None
+    if not len(a) or not np.ptp(ends):
+        return None
+    by_chance = np.square(np.bincount(ends) / len(ends)).sum()
+    return float((np.mean(a == b) - by_chance) / (1 - by_chance))

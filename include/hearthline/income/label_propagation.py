@@ -86,13 +86,12 @@ class LabelPropagation(ABC):
         return np.stack(sums)
 
     def tie_score(self, messages: Messages, weights: Floats) -> Floats:
-        """Every node's `tie_design` times `weights`, in two passes over the ties."""
+        """Every node's `tie_design` times `weights`, without forming the design."""
         network = self.network
         by_trait, damped, by_audience = np.split(weights, len(network.traits) + np.arange(2))
         relayed = messages.heard * weighted_sum(by_audience, network.audience_shares)
         relayed += messages.sent * (damped * self.tie_damping)
-        score = network.neighbour_sum(messages.sent, by_trait @ network.traits)
-        score += network.neighbour_sum(relayed)
+        score = network.two_neighbour_sums(messages.sent, by_trait @ network.traits, relayed)
         score -= messages.sent * weighted_sum(by_audience, network.own_shares)
         return score
 

@@ -6,12 +6,13 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import Int32s, Window
 from hearthline.income.features import Features, build_features, hashed
 from hearthline.income.labels import BANDS, Labels
 from hearthline.income.line_places import LinePlaces
+from hearthline.income.metrics import ranks
 from hearthline.income.network import Floats
 from hearthline.income.predictions import Predictions
 from hearthline.income.rank_propagation import RankPropagation
@@ -19,7 +20,9 @@ from hearthline.income.stacking import out_of_fold, stack
 from hearthline.logistic import fit_unscaled, probabilities
 
 LEANS = ("contacts", "places", "own")
-USUAL_SHIFT = 0.3  # between a bank's clients and other people, in the log-odds of a rank
+# The prior spread of the gap between a bank's clients and other people, in the log-odds of a rank.
+# It is a judgement, and matters only where the month's own estimate of the gap is uncertain.
+USUAL_SHIFT = 0.3
 
 # The columns of `predict`.
 P_HIGH, P_BANDS, P_AS_CLIENT, FIRST_LEAN = 0, slice(1, BANDS), BANDS, BANDS + 1
@@ -42,8 +45,10 @@ def learn(
     frugal: bool,
 ) -> Learned:
     """Hiding clients gives every subscriber the estimate made without its fold, client or not."""
-    features = build_features(window, household, places, labels.active)
-    fold_key = fold_keys(window, labels, household)
+    features, fold_key = side_by_side(
+        lambda: build_features(window, household, places, labels.active),
+        lambda: fold_keys(window, labels, household),
+    )
     rows, held = out_of_fold(
         partial(predict, features, labels, fold_key),
         np.flatnonzero(labels.usable),
@@ -72,7 +77,7 @@ def predict(features: Features, labels: Labels, fold_key: NDArray, known: NDArra
     and each of `LEANS`.
     """
     # Ranks make the model indifferent to the currency and to the tail of the amounts.
-    share = (rankdata(labels.income[known]) - 0.5) / len(known)
+    share = (ranks(labels.income[known]) - 0.5) / len(known)
     stacked = stack(
         partial(RankPropagation, features), known, share.astype(np.float32)[:, None], fold_key
     )

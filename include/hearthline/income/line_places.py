@@ -1,6 +1,6 @@
 """All that the income model uses of where lines were seen: a few numbers for each line."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -22,7 +22,7 @@ class LinePlaces:
     longitude: NDArray[np.float64]
 
     def to_table(self) -> pa.Table:
-        return pa.table(asdict(self))
+        return pa.table(vars(self))
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Self:

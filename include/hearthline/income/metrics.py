@@ -1,19 +1,25 @@
-"""How good scores are: scikit-learn's and SciPy's measures, safe on groups with one class."""
+"""How good scores are, safe on groups with one class.
+
+The tests hold these to scikit-learn's and SciPy's measures. Importing those would cost every month
+over a second.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binned_statistic
-from sklearn.metrics import auc as area_under
-from sklearn.metrics import confusion_matrix_at_thresholds, roc_curve
+
+
+def ranks(values: NDArray) -> NDArray[np.float64]:
+    """Each value's rank from 1. Equal values share the mean of their ranks."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[which]
 
 
 def auc(truth: NDArray[np.bool_], score: NDArray) -> float | None:
-    """The area under the ROC curve, or None unless both outcomes occur."""
-    if not 0 < truth.sum() < len(truth):
+    """The area under the ROC curve, by Mann and Whitney's U. None unless both outcomes occur."""
+    true = int(truth.sum())
+    if not 0 < true < len(truth):
         return None
-    # The same as `roc_auc_score`, whose checks of its inputs would double the time.
-    false_rate, true_rate, _ = roc_curve(truth, score)
-    return float(area_under(false_rate, true_rate))
+    return float((ranks(score) @ truth - true * (true + 1) / 2) / (true * (len(truth) - true)))
 
 
 def mean_auc(classes: NDArray, scores: NDArray) -> float | None:
@@ -37,7 +43,8 @@ def beats_chance(area: float | None, sizes: NDArray, least: float) -> bool:
 
 def calibration(truth: NDArray[np.bool_], p: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """For each tenth of [0, 1] that holds a `p`: its size, mean `p` and share that is true."""
-    sums = binned_statistic(p, [np.ones(len(p)), p, truth], "sum", bins=10, range=(0, 1)).statistic
+    tenth = np.digitize(p, np.linspace(0, 1, 11)[1:-1])
+    sums = np.array([np.bincount(tenth, each) for each in (np.ones(len(p)), p, truth)])
     sizes, predicted, observed = sums[:, sums[0] > 0]
     return sizes.astype(int), predicted / sizes, observed / sizes
 
@@ -52,9 +59,10 @@ def rates_above(truth: NDArray[np.bool_], score: NDArray, thresholds: list[float
 
     A share of nothing is 0.
     """
-    _, false, _, true, falling = confusion_matrix_at_thresholds(truth, score, pos_label=True)
-    above = np.searchsorted(-falling, np.negative(thresholds))
-    false, true = np.r_[0, false][above], np.r_[0, true][above]
+    true, false = (
+        len(scores) - np.searchsorted(np.sort(scores), thresholds, "right")
+        for scores in (score[truth], score[~truth])
+    )
     right = true + (~truth).sum() - false
     return np.array(
         [right / len(truth), true / np.maximum(true + false, 1), true / max(truth.sum(), 1)]

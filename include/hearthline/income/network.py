@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import sparse
 
+from hearthline.graph.compiling import compiled, prefetch
+from hearthline.graph.lookups import frozen
 from hearthline.graph.window import Int32s
 
 Floats = NDArray[np.float32]
@@ -16,6 +17,7 @@ Floats = NDArray[np.float32]
 # With the first, every node's audience counts, and with the second mostly a hub's. The regression
 # mixes the two, so they only need to lie on either side of a usual degree.
 AUDIENCE_SHRINKAGES = np.array([3, 30], np.float32)
+AHEAD = 48  # how many steps early a loop prefetches; 24 to 64 were equally quick
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,25 @@ class Network:
         strength = self.traits[0] if strength is None else strength
         sums = np.zeros_like(values)
         if values.shape[1] == 1:
-            _sum_numbers(self.a, self.b, strength, values.ravel(), sums.ravel())
+            _sum_numbers(*self._ends, strength, values.ravel(), sums.ravel())
         else:
-            _sum_rows(self.a, self.b, strength, values, sums)
+            _sum_rows(*self._ends, strength, values, sums)
         return sums
+
+    def two_neighbour_sums(self, weighed: Floats, strength: Floats, plain: Floats) -> Floats:
+        """`neighbour_sum(weighed, strength) + neighbour_sum(plain)`.
+
+        One channel takes a single pass, over a table that keeps a node's numbers side by side.
+        """
+        if weighed.shape[1] > 1:
+            return self.neighbour_sum(weighed, strength) + self.neighbour_sum(plain)
+        table, sums = np.empty((self.nodes, 4), np.float32), np.empty_like(weighed)
+        _sum_two(*self._ends, strength, weighed.ravel(), plain.ravel(), table, sums.ravel())
+        return sums
+
+    @property
+    def _ends(self) -> tuple[Int32s, Int32s]:
+        return frozen(self.a), frozen(self.b)
 
     def adjacency_by_trait(self, rows: NDArray) -> list[sparse.coo_array]:
         """For each trait, the rows of a few sorted nodes in the adjacency matrix that it weighs."""
@@ -64,7 +81,7 @@ class Network:
 
 
 @dataclass(frozen=True)
-class Grouping:
+class SharedGroups:
     """Lines that may be alike because they share something, such as an account or a site."""
 
     codes: Int32s  # one per line, -1 for none
@@ -78,8 +95,9 @@ class Grouping:
     def mean_of_others(self, values: Floats, weight: Floats) -> Floats:
         """For each line, the weighted mean of the rest of its group, less everyone's."""
         means = np.empty(len(self.codes), np.float32)
+        totals = np.zeros((self._groups + 1, 2), np.float32)
         _mean_of_others(
-            self._slots, self._groups, values.ravel(), weight.ravel(), float(self.shrinkage), means
+            self._slots, totals, values.ravel(), weight.ravel(), float(self.shrinkage), means
         )
         return means
 
@@ -95,7 +113,7 @@ class Grouping:
 def at_ends(a: Int32s, b: Int32s, nodes: int, at_a: Int32s, at_b: Int32s | None = None) -> Floats:
     """Add up a count of each tie at its ends. `at_b` is for a count that differs between them."""
     totals = np.zeros(nodes, np.float32)
-    _sum_ends(a, b, at_a, at_a if at_b is None else at_b, totals)
+    _sum_ends(*map(frozen, (a, b, at_a, at_a if at_b is None else at_b)), totals)
     return totals
 
 
@@ -111,22 +129,47 @@ def standardised(values: NDArray) -> Floats:
     return values.clip(-4, 4, out=values)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sum_ends(a: Int32s, b: Int32s, at_a: Int32s, at_b: Int32s, totals: Floats) -> None:
     for tie in range(len(a)):
+        prefetch(totals, b[min(tie + AHEAD, len(a) - 1)])
         totals[a[tie]] += at_a[tie]
         totals[b[tie]] += at_b[tie]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sum_numbers(a: Int32s, b: Int32s, strength: Floats, values: Floats, sums: Floats) -> None:
     for tie in range(len(a)):
+        ahead = b[min(tie + AHEAD, len(a) - 1)]
+        prefetch(values, ahead)
+        prefetch(sums, ahead)
         one, other = np.uint32(a[tie]), np.uint32(b[tie])  # unsigned indexes need no sign check
         sums[one] += strength[tie] * values[other]
         sums[other] += strength[tie] * values[one]
 
 
-@njit(cache=True, nogil=True)
+@compiled
+def _sum_two(
+    a: Int32s,
+    b: Int32s,
+    strength: Floats,
+    weighed: Floats,
+    plain: Floats,
+    table: Floats,
+    sums: Floats,
+) -> None:
+    for node in range(len(sums)):
+        table[node, 0], table[node, 1], table[node, 2] = weighed[node], plain[node], 0
+    for tie in range(len(a)):
+        prefetch(table, b[min(tie + AHEAD, len(a) - 1)])
+        one, other, times = np.uint32(a[tie]), np.uint32(b[tie]), strength[tie]
+        table[one, 2] += times * table[other, 0] + table[other, 1]
+        table[other, 2] += times * table[one, 0] + table[one, 1]
+    for node in range(len(sums)):
+        sums[node] = table[node, 2]
+
+
+@compiled
 def _sum_rows(a: Int32s, b: Int32s, strength: Floats, values: Floats, sums: Floats) -> None:
     for tie in range(len(a)):
         for near, far in (a[tie], b[tie]), (b[tie], a[tie]):
@@ -135,26 +178,29 @@ def _sum_rows(a: Int32s, b: Int32s, strength: Floats, values: Floats, sums: Floa
                 total[channel] += times * row[channel]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _mean_of_others(
     slots: NDArray[np.uint32],
-    groups: int,
+    totals: Floats,
     values: Floats,
     weight: Floats,
     shrinkage: float,
     means: Floats,
 ) -> None:
     """Slot 0 holds the lines that are in no group."""
-    totals = np.zeros((groups + 1, 2), np.float32)
     total = mass = 0.0
-    for line, slot in enumerate(slots):
+    for line in range(len(slots)):
+        prefetch(totals, slots[min(line + AHEAD, len(slots) - 1)])
+        slot = slots[line]
         counted = weight[line] * np.float32(slot > 0)
         totals[slot, 0] += values[line] * counted
         totals[slot, 1] += counted
         total += values[line] * counted
         mass += counted
     overall, extra = np.float32(total / max(mass, 1)), np.float32(shrinkage)
-    for line, slot in enumerate(slots):
+    for line in range(len(slots)):
+        prefetch(totals, slots[min(line + AHEAD, len(slots) - 1)])
+        slot = slots[line]
         counted = weight[line] * np.float32(slot > 0)
         rest = totals[slot, 1] - counted
         means[line] = (totals[slot, 0] - values[line] * counted - overall * rest) / (rest + extra)

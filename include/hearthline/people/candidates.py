@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import Keys
-from hearthline.graph.lookups import distinct, positions
-from hearthline.graph.places import popcount
+from hearthline.graph.compiling import compiled, lowest_bit, prefetch
+from hearthline.graph.groups import Keys, pair_keys
+from hearthline.graph.lookups import KeyIndex, distinct, totals
+from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s
 from hearthline.people.traces import NIGHT, Traces
 
 # A token that more lines hold makes no candidates, so the cost per line is bounded in any crowd.
 MOST_HOLDERS = 40
+RARITY = np.log(2 * MOST_HOLDERS / np.arange(1, MOST_HOLDERS + 1))  # of a token, by its holders
 # The candidates kept for each line. On generated cities, more find next to no further links.
 BEST = 6
 # A line is also filed under its second site if that has this share of the nights of its first:
@@ -41,34 +42,60 @@ class Tokens:
         keep = np.flatnonzero(chosen[self.line])
         return Tokens(self.line[keep], self.token[keep])
 
+    def per_line(self, lines: int) -> Int32s:
+        return totals(self.line, np.ones_like(self.line), lines)
+
 
 def place_tokens(traces: Traces, by_night: bool = False) -> Tokens:
     """A line's home together with each of its other sites, and `by_night`, each night there."""
-    return Tokens(*_place_tokens(traces, by_night))
+    return Tokens(*_place_tokens(0, len(traces.home), traces, by_night))
 
 
-def best_matches(wanted: Tokens, offered: Tokens, lines: int) -> tuple[Int32s, Int32s]:
-    """For each line of `wanted`, the `BEST` of the `lines` of `offered`, by rare tokens in common.
+def place_tokens_among(traces: Traces, wanted: NDArray[np.int64]) -> tuple[Tokens, Int32s]:
+    """Those of `place_tokens` that are wanted, and how many each line has in all."""
+    index = KeyIndex(distinct(wanted))
 
+    def some(first: int, stop: int) -> tuple[NDArray, ...]:
+        line, token = _place_tokens(first, stop, traces, False)
+        keep = np.flatnonzero(index.positions(token) >= 0)
+        return line[keep], token[keep], totals(line - first, np.ones_like(line), stop - first)
+
+    chunks = in_chunks(some, len(traces.home), chunk=1 << 14)
+    line, token, held = map(np.concatenate, zip(*chunks, strict=True))
+    return Tokens(line, token), held
+
+
+def best_matches(
+    wanted: Tokens, offered: Tokens, held: NDArray[np.integer]
+) -> tuple[Int32s, Int32s]:
+    """For each line of `wanted`, the `BEST` lines of `offered`, by rare tokens in common.
+
+    `held` counts each offered line's tokens, with any that were left out because nobody wants them.
     Returns the offered and the wanted line of each pair.
     """
     tokens = distinct(wanted.token)
-    held = positions(offered.token, tokens)
-    holders = np.sort(held[held >= 0].astype(np.int64) << 32 | offered.line[held >= 0])
-    start = np.append(0, np.cumsum(np.bincount(holders >> 32, minlength=len(tokens))))
-    asked = np.sort(wanted.line.astype(np.int64) << 32 | positions(wanted.token, tokens))
-    # A busy line matches anything by chance.
-    handicap = np.power(np.bincount(offered.line, minlength=lines), 0.25, dtype=np.float64)
-    a, b = _best_matches(asked, start, holders.astype(np.int32), handicap)
-    return a, b
+    index = KeyIndex(tokens)
+    token = index.positions(offered.token)
+    holders = np.sort(pair_keys(token, offered.line)[token >= 0])
+    start = np.append(0, np.cumsum(totals(token, np.ones_like(token), len(tokens))))
+    asked = np.sort(pair_keys(wanted.line, index.positions(wanted.token)))
+    askers = wanted.line.max(initial=-1) + 1
+    asked_start = np.append(0, np.cumsum(totals(wanted.line, np.ones_like(wanted.line), askers)))
+    handicap = np.sqrt(np.sqrt(held, dtype=np.float64))  # a busy line matches anything by chance
+    best = np.full((askers, BEST), -1, np.int32)
+    lists = asked_start, asked.astype(np.int32), start, holders.astype(np.int32)
+    in_chunks(_best_matches, askers, *lists, handicap, best, chunk=max(1 << 14, askers // 8))
+    return best[best >= 0], np.nonzero(best >= 0)[0].astype(np.int32)
 
 
-@njit(cache=True, nogil=True)
-def _place_tokens(traces: Traces, by_night: bool) -> tuple[Int32s, Keys]:
+@compiled
+def _place_tokens(first: int, stop: int, traces: Traces, by_night: bool) -> tuple[Int32s, Keys]:
     start, site, nights, count, home = traces
-    room = 2 * (len(site) + (count[:, NIGHT].astype(np.int64).sum() if by_night else 0))
+    room = 0
+    for entry in range(start[first], start[stop]):
+        room += 2 * (1 + np.int64(count[entry, NIGHT]) * by_night)
     lines, tokens, found = np.empty(room, np.int32), np.empty(room, np.int64), 0
-    for line in range(len(home)):
+    for line in range(first, stop):
         second, most, at_home = -1, 0, 0
         for entry in range(start[line], start[line + 1]):
             if site[entry] == home[line]:
@@ -87,40 +114,49 @@ def _place_tokens(traces: Traces, by_night: bool) -> tuple[Int32s, Keys]:
                 for word in range(2 if by_night and site[entry] != home[line] else 0):
                     bits = nights[entry, word]
                     while bits:
-                        rest = bits & (bits - np.uint64(1))
-                        night = 64 * word + popcount((bits ^ rest) - np.uint64(1))
-                        tokens[found], found, bits = token + 1 + night, found + 1, rest
+                        tokens[found] = token + 1 + 64 * word + lowest_bit(bits)
+                        found, bits = found + 1, bits & (bits - np.uint64(1))
         lines[first_token:found] = line
     return lines[:found], tokens[:found]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _best_matches(
-    asked: Keys, start: NDArray[np.int64], holder: Int32s, handicap: NDArray[np.float64]
-) -> Int32s:
-    rarity = np.log(2 * MOST_HOLDERS / np.arange(1, MOST_HOLDERS + 1))
+    first: int,
+    stop: int,
+    asked_start: NDArray[np.int64],
+    asked: Int32s,
+    start: NDArray[np.int64],
+    holder: Int32s,
+    handicap: NDArray[np.float64],
+    best: Int32s,
+) -> None:
+    """Line `i` wants `asked[asked_start[i]:asked_start[i + 1]]`. Likewise for a token's holders."""
     score, touched = np.zeros(len(handicap)), np.empty(len(handicap), np.int32)
-    askers = (asked[-1] >> 32) + 1 if len(asked) else 0
-    pairs, found, count = np.empty((2, BEST * min(askers, len(asked))), np.int32), 0, 0
-    for row in range(len(asked)):
-        line, token = asked[row] >> 32, asked[row] & 0xFFFFFFFF
-        holders = start[token + 1] - start[token]
-        if holders <= MOST_HOLDERS:
+    for line in range(first, stop):
+        count = 0
+        for row in range(asked_start[line], asked_start[line + 1]):
+            prefetch(start, asked[min(row + 12, len(asked) - 1)])
+            prefetch(holder, start[asked[min(row + 8, len(asked) - 1)]])
+            ahead, token = asked[min(row + 4, len(asked) - 1)], asked[row]
+            if start[ahead + 1] - start[ahead] <= MOST_HOLDERS:
+                for entry in range(start[ahead], start[ahead + 1]):
+                    prefetch(score, holder[entry])
+                    prefetch(handicap, holder[entry])
+            holders = start[token + 1] - start[token]
+            if holders > MOST_HOLDERS:
+                continue
             for entry in range(start[token], start[token + 1]):
                 other = holder[entry]
                 if score[other] == 0:
                     touched[count], count = other, count + 1
-                score[other] += rarity[holders - 1] / handicap[other]
-        if row + 1 < len(asked) and asked[row + 1] >> 32 == line:
-            continue
+                score[other] += RARITY[holders - 1] / handicap[other]
         for rank in range(min(BEST, count)):  # a partial selection sort
-            best = rank
+            top = rank
             for slot in range(rank + 1, count):
-                if score[touched[slot]] > score[touched[best]]:
-                    best = slot
-            touched[rank], touched[best] = touched[best], touched[rank]
-            pairs[0, found], pairs[1, found], found = touched[rank], line, found + 1
+                if score[touched[slot]] > score[touched[top]]:
+                    top = slot
+            touched[rank], touched[top] = touched[top], touched[rank]
+            best[line, rank] = touched[rank]
         for slot in range(count):
             score[touched[slot]] = 0
-        count = 0
-    return pairs[:, :found].copy()

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import Keys, pair_keys, rows_of, same
-from hearthline.graph.lookups import distinct
+from hearthline.graph.lookups import distinct, totals
+from hearthline.graph.threads import in_chunks, side_by_side
 from hearthline.graph.window import NO_DATE, Int32s, Lines, Places, Window
-from hearthline.people.candidates import Tokens, best_matches, place_tokens
+from hearthline.people.candidates import Tokens, best_matches, place_tokens, place_tokens_among
 from hearthline.people.contacts import compare_contacts, contacts_of
 from hearthline.people.matching import FEWEST_EXAMPLES, Classifier, Links, Numbers, one_to_one
 from hearthline.people.similarity import Features, compare_places
-from hearthline.people.traces import DAYS, days_between, owners, traces_of, visitors_of
+from hearthline.people.traces import DAYS, days_between, traces_of, visitors_of
 
 # The lines that stayed, and serve as examples.
 EXAMPLES = 2_000
@@ -60,17 +61,19 @@ def find_changed_numbers(window: Window, turnover: Turnover, calling: Keys) -> L
         return Links.none()
     new_tokens = months.latest_tokens.of(~is_example)
     old = np.flatnonzero(stopped >= SILENT)
+    new_billing = _weak_tokens(turnover.lines, new, np.flatnonzero(~is_example), months.latest.home)
+    old_billing = _weak_tokens(turnover.lines, old, old, months.earlier.home)
+    offered, held = months.earlier_tokens, months.tokens_held
     # Two searches, so that the many lines in use don't crowd out the few that stopped.
-    searches = [
-        (new_tokens, months.earlier_tokens.of(stopped == IN_USE)),
-        (
-            new_tokens
-            + _weak_tokens(turnover.lines, new, np.flatnonzero(~is_example), months.latest.home),
-            months.earlier_tokens.of(stopped >= SILENT)
-            + _weak_tokens(turnover.lines, old, old, months.earlier.home),
+    searches = side_by_side(
+        lambda: best_matches(new_tokens, offered.of(stopped == IN_USE), held),
+        lambda: best_matches(
+            new_tokens + new_billing,
+            offered.of(stopped >= SILENT) + old_billing,
+            held + old_billing.per_line(len(held)),
         ),
-    ]
-    a, row = np.hstack([best_matches(*tokens, len(stopped)) for tokens in searches])
+    )
+    a, row = np.hstack(searches)
     b = months.line[row]
     # The old line was listed until the new one came, or until the month before or the one before.
     gap = np.maximum(stopped[a] - SILENT, 0) - turnover.arrived[b]
@@ -88,27 +91,48 @@ class Months:
     """Every line's earlier months, and the last month of the lines in `line`."""
 
     def __init__(self, window: Window, turnover: Turnover, line: Int32s) -> None:
-        pairs, last_month = window.pairs, window.month_starts[-1]
+        last_month = window.month_starts[-1]
         self.line, self.node, self.account = line, turnover.node, turnover.lines.account
-        everyone = np.arange(len(self.node))
-        self.earlier = traces_of(turnover.places, everyone, days_between(0, last_month))
-        self.latest = traces_of(turnover.places, line, days_between(last_month, DAYS))
-        self._visitors = visitors_of(self.earlier, len(window.antennas.name))
-        events = pairs.calls_ab + pairs.calls_ba + pairs.texts_ab + pairs.texts_ba
-        self._old_contacts = old = contacts_of(window, self.node, events - pairs.recent)
-        self._new_contacts = new = contacts_of(window, self.node[line], pairs.recent)
-        self._known_to = np.bincount(old.node, minlength=window.nodes).astype(np.int32)
-        self.earlier_tokens = place_tokens(self.earlier) + Tokens(owners(old.start), old.node)
-        self.latest_tokens = place_tokens(self.latest) + Tokens(owners(new.start), new.node)
+        side_by_side(
+            lambda: self._trace(turnover.places, len(window.antennas.name), last_month),
+            lambda: self._list_contacts(window),
+        )
+        old, new = self._old_contacts, self._new_contacts
+        by_place, by_contact = place_tokens(self.latest), Tokens(*new.of(new.own_node))
+        self.latest_tokens = by_place + by_contact
+        # Of the earlier months' tokens, only those that some line of `line` has can be matched.
+        offered, held = place_tokens_among(self.earlier, by_place.token)
+        self.tokens_held = held + np.diff(old.start)[old.own_node]
+        line_of = np.full(window.nodes + 1, -1, np.int32)
+        line_of[old.own_node] = np.arange(len(self.node))
+        wanted = distinct(by_contact.token)
+        which, holder = old.of(wanted)
+        is_line = line_of[holder] >= 0
+        holders = Tokens(line_of[holder[is_line]], wanted[which[is_line]])
+        self.earlier_tokens = offered + holders
+        self._known_to = totals(holders.token, np.ones_like(holders.token), window.nodes)
+
+    def _trace(self, places: Places, sites: int, last_month: int) -> None:
+        self.earlier = traces_of(places, np.arange(len(self.node)), days_between(0, last_month))
+        self.latest = traces_of(places, self.line, days_between(last_month, DAYS))
+        self._visitors = visitors_of(self.earlier, sites)
+
+    def _list_contacts(self, window: Window) -> None:
+        pairs = window.pairs
+        self._old_contacts = contacts_of(window, self.node, pairs.events() - pairs.recent)
+        self._new_contacts = contacts_of(window, self.node[self.line], pairs.recent)
 
     def compare(self, a: Int32s, row: Int32s) -> Features:
         """Line `a`'s earlier months against the last month of `line[row]`."""
-        other = a != self.line[row]
-        by_site = compare_places(self.earlier, self._visitors, self.latest, a, row, other)
-        by_contact = compare_contacts(
-            self._old_contacts, self._new_contacts, self._known_to, a, row
-        )
-        return np.hstack([by_site, by_contact])
+        contacts = self._old_contacts, self._new_contacts, self._known_to
+
+        def some(start: int, stop: int) -> Features:
+            old, new = a[start:stop], row[start:stop]
+            other = old != self.line[new]
+            by_site = compare_places(self.earlier, self._visitors, self.latest, old, new, other)
+            return np.hstack([by_site, compare_contacts(*contacts, old, new)])
+
+        return np.concatenate(in_chunks(some, len(a)))
 
     def in_touch(self, a: Int32s, b: Int32s, calling: Keys) -> NDArray[np.bool_]:
         ends = self.node[a], self.node[b]
@@ -135,7 +159,7 @@ def _fit(months: Months, is_example: NDArray[np.bool_], calling: Keys) -> Models
     if len(rows) < FEWEST_EXAMPLES:
         return None
     tokens = months.latest_tokens.of(is_example)
-    closest = pair_keys(*best_matches(tokens, months.earlier_tokens, lines))
+    closest = pair_keys(*best_matches(tokens, months.earlier_tokens, months.tokens_held))
     closest = distinct(np.append(closest, pair_keys(months.line[rows], rows)))
     # A sample stands for all other pairs: one line with the same home, and one from anywhere.
     random = np.random.default_rng(0)
@@ -197,6 +221,8 @@ def _weigh(
         agreement[field] = same(codes, a, b) * len(codes) / np.maximum(holders, 1)
         comparable[field] = (codes[a] >= 0) & (codes[b] >= 0)
 
+    # Old and new lines are numbered apart, and densely, so that the rivalries fit the cache.
+    rivals = np.unique([a, b + len(stopped)], return_inverse=True)[1].astype(np.int32)
     kept = np.full((3, 1), 0.2)
     found = np.tile(0.05 * np.minimum.outer(new, old), (2, 1, 1))  # persons, and housemates
     for _ in range(ROUNDS):
@@ -207,7 +233,7 @@ def _weigh(
         by_field = np.where(comparable, 1 - kept + kept * agreement, 1)
         person, housemate = prior * by_field[0] * by_field[1] * [as_person, as_housemate]
         person *= by_field[2]
-        related = one_to_one(a, b + np.int32(len(stopped)), person + housemate)
+        related = one_to_one(*rivals, person + housemate)
         probability = related * person / (person + housemate + 1e-30)
         shares = probability, related - probability
         found = np.reshape([np.bincount(timing, p, months**2) for p in shares], found.shape)

@@ -6,55 +6,49 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.lookups import frozen
+from hearthline.graph.compiling import prefetch
+from hearthline.graph.groups import symmetric
+from hearthline.graph.places import entries_of
 from hearthline.graph.window import Int32s, Window
 from hearthline.people.similarity import Features
+from hearthline.people.traces import owners
 
 
-class Contacts(NamedTuple):
-    """Line `i` was in touch with `node[start[i]:start[i + 1]]`, which are sorted."""
+class ContactLists(NamedTuple):
+    """Node `n` was in touch with `node[start[n]:start[n + 1]]`, which are sorted."""
 
     start: NDArray[np.int64]
     node: Int32s
     events: Int32s  # calls and texts with that node
-    own_node: Int32s  # per line; -1 if it is in no pair
+    own_node: Int32s  # of each line that was asked for; a line in no pair has one with no contacts
+
+    def of(self, nodes: NDArray[np.integer]) -> tuple[Int32s, Int32s]:
+        """Every contact of some nodes: whose it is, as a position in `nodes`, and who it is."""
+        start, entries = entries_of(self.start, nodes)
+        return owners(start), self.node[entries]
 
 
-def contacts_of(window: Window, nodes: Int32s, events: Int32s) -> Contacts:
-    """The contacts of some nodes, in the order given. `events` counts each pair's traffic."""
-    row = np.full(window.nodes + 1, -1, np.int32)  # the last entry is for the node -1
-    row[nodes] = np.arange(len(nodes))
-    ends = frozen(window.pairs.a), frozen(window.pairs.b)
-    return Contacts(*_list_contacts(*ends, frozen(events), row, len(nodes)), nodes.astype(np.int32))
+def contacts_of(window: Window, nodes: NDArray[np.integer], events: Int32s) -> ContactLists:
+    """The contacts of some lines, given by their nodes. `events` counts each pair's traffic.
 
-
-@njit(cache=True, nogil=True)
-def _list_contacts(
-    a: Int32s, b: Int32s, events: Int32s, row: Int32s, rows: int
-) -> tuple[NDArray[np.int64], Int32s, Int32s]:
-    sizes = np.zeros(rows + 1, np.int64)  # the first entry takes the nodes that were not asked for
-    for pair in range(len(a)):
-        sizes[row[a[pair]] + 1] += events[pair] > 0
-        sizes[row[b[pair]] + 1] += events[pair] > 0
-    sizes[0] = 0
-    start = np.cumsum(sizes)
-    node, count, slot = np.empty(start[-1], np.int32), np.empty(start[-1], np.int32), start.copy()
-    for pair in range(len(a)):  # pairs are sorted, so each line's contacts come in order
-        if events[pair] > 0:
-            for line, other in ((row[a[pair]], b[pair]), (row[b[pair]], a[pair])):
-                if line >= 0:
-                    node[slot[line]], count[slot[line]] = other, events[pair]
-                    slot[line] += 1
-    return start, node, count
+    Only the pairs with an end among these nodes are listed.
+    """
+    pairs, own_node = window.pairs, np.where(nodes < 0, window.nodes, nodes).astype(np.int32)
+    asked = np.zeros(window.nodes + 1, np.bool_)
+    asked[own_node] = True
+    rows = np.flatnonzero((events > 0) & (asked[pairs.a] | asked[pairs.b]))
+    graph = symmetric(window.nodes + 1, pairs.a[rows], pairs.b[rows], events[rows])
+    node = graph.indices.astype(np.int32, copy=False)
+    return ContactLists(graph.indptr.astype(np.int64), node, graph.data, own_node)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def compare_contacts(
-    first: Contacts, second: Contacts, known_to: Int32s, a: Int32s, b: Int32s
+    first: ContactLists, second: ContactLists, known_to: Int32s, a: Int32s, b: Int32s
 ) -> Features:
     """Compare whom two lines were in touch with, leaving out each other.
 
-    `known_to` counts each node's contacts in `first`.
+    `known_to` counts, for each contact in `second`, the lines of `first` that have it.
 
     0. Whether they have a contact in common.
     1. The contacts in common, where one that few lines know counts for more.
@@ -65,7 +59,12 @@ def compare_contacts(
     """
     features = np.zeros((len(a), 7), np.float32)
     for pair in range(len(a)):
-        mine, theirs, row = a[pair], b[pair], features[pair]
+        prefetch(first.own_node, a[min(pair + 12, len(a) - 1)])
+        prefetch(first.start, first.own_node[a[min(pair + 8, len(a) - 1)]])
+        ahead = first.start[first.own_node[a[min(pair + 4, len(a) - 1)]]]
+        prefetch(first.node, ahead)
+        prefetch(first.events, ahead)
+        mine, theirs, row = first.own_node[a[pair]], second.own_node[b[pair]], features[pair]
         i, i_stop = first.start[mine], first.start[mine + 1]
         j, j_stop = second.start[theirs], second.start[theirs + 1]
         total_a = total_b = habits = common = only_a = only_b = 0
@@ -73,7 +72,7 @@ def compare_contacts(
             in_a = j == j_stop or (i < i_stop and first.node[i] <= second.node[j])
             in_b = i == i_stop or (j < j_stop and second.node[j] <= first.node[i])
             node = first.node[i] if in_a else second.node[j]
-            if node != first.own_node[mine] and node != second.own_node[theirs]:
+            if node != mine and node != theirs:
                 n, m = first.events[i] if in_a else 0, second.events[j] if in_b else 0
                 total_a, total_b = total_a + n, total_b + m
                 if in_a and in_b:

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import in_common, same
-from hearthline.graph.lookups import frozen
-from hearthline.graph.places import count_days
+from hearthline.graph.places import count_days, places_of
 from hearthline.graph.window import Int32s, Places, Window
 from hearthline.people.contacts import contacts_of
 from hearthline.people.matching import Numbers
-from hearthline.people.traces import owners, places_of
+from hearthline.people.traces import owners
 
 LEVELS = 4
 # Each level is counted as if this many more pairs had it, so a rare level proves little.
@@ -26,7 +25,7 @@ def signs_of(window: Window, site_of_antenna: Int32s, a: Int32s, b: Int32s) -> N
     lines, ends = np.unique([a, b], return_inverse=True)
     i, j = ends.astype(np.int32)
     contacts = contacts_of(window, lines, np.ones(len(window.pairs), np.int32))
-    common = np.bincount(in_common(contacts.start, contacts.node, i, j)[0], minlength=len(a))
+    common = np.bincount(in_common(contacts.start, contacts.node, a, b)[0], minlength=len(a))
     account = window.lines.account
     billing = np.where(same(account, a, b), 3, np.add(account[a] < 0, account[b] < 0, dtype=int))
     cells = _cell_agreement(places_of(window.places, lines), site_of_antenna, i, j)
@@ -48,6 +47,6 @@ def _cell_agreement(places: Places, site_of_antenna: Int32s, a: Int32s, b: Int32
     days *= site_of_antenna[places.antenna] >= 0
     line = owners(places.start)
     share = days / np.maximum(np.bincount(line, days)[line], 1)
-    pair, i, j = in_common(places.start, frozen(places.antenna), a, b)
+    pair, i, j = in_common(places.start, places.antenna, a, b)
     overlap = np.bincount(pair, np.sqrt(share[i] * share[j]), len(a))
     return np.searchsorted(np.quantile(overlap, [0.4, 0.7, 0.9]), overlap)

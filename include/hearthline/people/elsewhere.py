@@ -6,12 +6,14 @@ household alone, and the households that were found say whether it lives there.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import pair_keys
-from hearthline.graph.lookups import distinct, frozen, positions, totals
+from hearthline.graph.groups import at_both_ends, pair_ends, pair_keys
+from hearthline.graph.lookups import distinct, positions, totals
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import Int32s, Window
 from hearthline.people.matching import FEWEST_EXAMPLES, Classifier, Numbers
 from hearthline.people.similarity import Features
@@ -45,8 +47,8 @@ def people_elsewhere(window: Window, household: Int32s) -> Numbers | None:
     """
     lines, size = len(window.lines), np.bincount(household)
     pairs = window.pairs
-    events = pairs.calls_ab + pairs.calls_ba + pairs.texts_ab + pairs.texts_ba
-    of_node = np.bincount(np.append(pairs.a, pairs.b), np.tile(events, 2), window.nodes)
+    events = pairs.events()
+    of_node = at_both_ends(pairs, window.nodes, events).astype(np.float64)
     traffic = np.bincount(household, of_node[:lines], len(size))
     known = _acquaintances(window, household, events, of_node, traffic)
     examples = np.flatnonzero(known.node < lines)
@@ -91,26 +93,30 @@ def _acquaintances(
 ) -> Acquaintances:
     """Nothing here uses what a subscriber does with numbers off the network, or where it is."""
     pairs, lines = window.pairs, len(window.lines)
-    upward, downward = np.flatnonzero(pairs.a < lines), np.flatnonzero(pairs.b < lines)
-    row = np.append(upward, downward)
-    member = np.append(pairs.a[upward], pairs.b[downward])
-    keys = pair_keys(household[member], np.append(pairs.b[upward], pairs.a[downward]))
-    entries = distinct(keys)
-    known_to = np.bincount(entries.astype(np.int32))
-    wanted = entries.astype(np.int32) >= lines
-    subscribers = np.flatnonzero(~wanted)
-    wanted[subscribers[:: len(subscribers) // EXAMPLES + 1]] = True
-    entries = entries[wanted]
-    entry = positions(keys, entries)
-    kept = entry >= 0
-    entry, row, member = entry[kept], row[kept], member[kept]
+    on_network, outward = (
+        np.flatnonzero(pairs.b < lines),
+        np.flatnonzero((pairs.a < lines) & (pairs.b >= lines)),
+    )
+    a, b = pairs.a[on_network], pairs.b[on_network]
     called_home = np.zeros(lines, bool)
-    at_home = downward[household[pairs.a[downward]] == household[pairs.b[downward]]]
-    called_home[pairs.a[at_home]] = called_home[pairs.b[at_home]] = True
-    home, node = (entries >> 32).astype(np.int32), entries.astype(np.int32)
+    at_home = household[a] == household[b]
+    called_home[a[at_home]] = called_home[b[at_home]] = True
+
+    # A row is a pair, seen from a member of a household.
+    sides = [
+        (np.r_[on_network, on_network], np.r_[a, b], np.r_[b, a], EXAMPLES),
+        (outward, pairs.a[outward], pairs.b[outward], len(outward) + 1),
+    ]
+    inside, outside = side_by_side(
+        *(partial(_entries, household, window.nodes, *side) for side in sides)
+    )
+    home, node, known_to, row, member = (
+        np.r_[one, two] for one, two in zip(inside[1:], outside[1:], strict=True)
+    )
+    entry = np.r_[inside[0], outside[0] + len(inside[1])]
 
     def total(values: NDArray) -> NDArray[np.float32]:
-        return totals(entry, frozen(values[row]), len(entries)).astype(np.float32)
+        return totals(entry, values[row], len(home)).astype(np.float32)
 
     lives_there = np.append(household, -1)[np.minimum(node, lines)] == home
     count, members = total(events), total(np.ones_like(events))
@@ -134,7 +140,7 @@ def _acquaintances(
         np.log(size),
         np.log1p(np.maximum(of_rest - of_members, 0)),  # the traffic of those who never called it
         (members > 1) * volume,
-        np.log(np.maximum(known_to[node] / FEW_HOUSEHOLDS, 1)),
+        np.log(np.maximum(known_to / FEW_HOUSEHOLDS, 1)),
         one_way / count,
         length,
         length * volume,
@@ -151,3 +157,24 @@ def _acquaintances(
         # The excess over the usual share, in units that grow with the evidence.
         columns.append((within - count * (within.sum() / max(count.sum(), 1))) / np.sqrt(count + 4))
     return Acquaintances(home, node, lives_there, np.array(columns, np.float32).T, called_home)
+
+
+def _entries(
+    household: Int32s, nodes: int, row: NDArray, member: Int32s, other: Int32s, most: int
+) -> tuple[NDArray, ...]:
+    """Up to `most` evenly spaced entries, each a household and a node that it is in touch with.
+
+    Returns the entry of each row that has one; each entry's household, its node and the number of
+    households that know the node; and those rows, with their members.
+    """
+    keys = pair_keys(household[member], other)
+    entries = distinct(keys)
+    known_to = totals(entries.astype(np.int32), np.ones(len(entries), np.int32), nodes)
+    entries = entries[:: len(entries) // most + 1]
+    home, node = pair_ends(entries)
+    wanted = np.zeros(nodes, bool)
+    wanted[node] = True
+    kept = np.flatnonzero(wanted[other])
+    entry = positions(keys[kept], entries)
+    kept = kept[entry >= 0]
+    return entry[entry >= 0], home, node, known_to[node], row[kept], member[kept]

@@ -6,7 +6,8 @@ from datetime import timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.graph.lookups import Words, frozen, positions, totals
+from hearthline.graph.groups import at_both_ends
+from hearthline.graph.lookups import Words, positions
 from hearthline.graph.window import Int32s, Window
 from hearthline.people.register import Register, month_number, own_chain
 from hearthline.people.traces import days_seen
@@ -87,11 +88,10 @@ def _first_month_seen(window: Window) -> Int32s:
     first, last, _ = days_seen(window.places)
     # A night is named for its evening, so a month's first record may fall on the day before it.
     index = np.where(last < 0, -1, np.searchsorted(starts, first + 1, "right") - 1)
-    earlier = pairs.calls_ab + pairs.calls_ba + pairs.texts_ab + pairs.texts_ba - pairs.recent
+    earlier = pairs.events() - pairs.recent
 
     def has(events: Int32s) -> NDArray[np.bool_]:
-        ends = (totals(frozen(end), frozen(events), window.nodes) for end in (pairs.a, pairs.b))
-        return sum(ends)[:count] > 0  # type: ignore[index]
+        return at_both_ends(pairs, window.nodes, events)[:count] > 0
 
     latest = len(starts) - 1
     index = np.where((index < 0) & has(pairs.recent), latest, index)

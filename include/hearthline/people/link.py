@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hearthline.graph.combining import by_owner
 from hearthline.graph.groups import Keys, calling_pairs, dense_codes, pair_keys
 from hearthline.graph.lookups import distinct
 from hearthline.graph.places import home_antennas
@@ -13,11 +14,11 @@ from hearthline.graph.window import Int32s, Lines, Places, Window
 from hearthline.people.changed_numbers import IN_USE, SILENT, Turnover, find_changed_numbers
 from hearthline.people.corroboration import signs_of
 from hearthline.people.enrol import Known, enrol, month_of
-from hearthline.people.merge import lines_of, merged_places
+from hearthline.people.merge import lines_of
 from hearthline.people.persons import People
 from hearthline.people.register import Edges, Register, edges_within
-from hearthline.people.second_sims import Sightings, find_second_sims
-from hearthline.people.traces import days_seen, joined_places, places_of
+from hearthline.people.second_sims import SitesSeen, find_second_sims
+from hearthline.people.traces import days_seen, joined_places
 
 __all__ = ["Known", "People", "find_people"]
 
@@ -29,7 +30,7 @@ OVERLAP_MONTHS = 2
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LinkInputs:
     """What both searches read. `turnover` has neither old nor new lines marked yet."""
 
     by_cell: Window
@@ -65,7 +66,7 @@ def find_people(
     return People.of(replace(register, person=register.chain[oldest]), len(window.lines))
 
 
-def _evidence(by_cell: Window, sites: Sites, known: Known) -> Evidence:
+def _evidence(by_cell: Window, sites: Sites, known: Known) -> LinkInputs:
     window = at_sites(by_cell, sites)
     former = window.former
     names = [field.name for field in fields(Lines) if field.name != "stated_person"]
@@ -74,14 +75,16 @@ def _evidence(by_cell: Window, sites: Sites, known: Known) -> Evidence:
     nobody = np.full(len(node), -1, np.int32)
     turnover = Turnover(lines, node, joined_places(window.places, former.places), nobody, nobody)
     apart = np.empty((0, 2), np.int32) if known.apart is None else known.apart
-    return Evidence(by_cell, sites, window, turnover, (apart[:, 0], apart[:, 1]))
+    return LinkInputs(by_cell, sites, window, turnover, (apart[:, 0], apart[:, 1]))
 
 
 def _followers(oldest: Int32s) -> NDArray[np.int64]:
     return np.flatnonzero(oldest != np.arange(len(oldest)))
 
 
-def _without_contradictions(register: Register, statement: Int32s, evidence: Evidence) -> Register:
+def _without_contradictions(
+    register: Register, statement: Int32s, evidence: LinkInputs
+) -> Register:
     """Take out of its chain a row that the feeds say is someone else, or whose old number lives."""
     window = evidence.window
     oldest = register.oldest(register.chains)
@@ -107,7 +110,7 @@ def _without_contradictions(register: Register, statement: Int32s, evidence: Evi
     return register.unchained(np.flatnonzero(wrong & (oldest != np.arange(len(register)))))
 
 
-def _with_changed_numbers(register: Register, statement: Int32s, evidence: Evidence) -> Register:
+def _with_changed_numbers(register: Register, statement: Int32s, evidence: LinkInputs) -> Register:
     window, month = evidence.window, month_of(evidence.window)
     count, listed = len(window.lines), len(evidence.turnover.node)
     oldest = register.oldest(register.chains, edges_within(statement, none=-1))
@@ -137,7 +140,7 @@ def _fell_silent(window: Window) -> NDArray[np.bool_]:
 
 
 def _second_sims(
-    register: Register, statement: Int32s, oldest: Int32s, evidence: Evidence
+    register: Register, statement: Int32s, oldest: Int32s, evidence: LinkInputs
 ) -> Edges:
     """Link the groups of rows that `oldest` gives, two by two."""
     window, count = evidence.window, len(evidence.window.lines)
@@ -163,16 +166,14 @@ def _second_sims(
     def places_of_groups(chosen: NDArray[np.int64]) -> Places:
         place = np.full(len(register), -1, np.int32)
         place[chosen] = np.arange(len(chosen))
-        rows = np.flatnonzero(place[owner] >= 0)
-        places = places_of(evidence.turnover.places, rows)
-        return merged_places(places, place[owner[rows]], len(chosen))
+        return by_owner([evidence.turnover.places], place[owner], len(chosen))
 
     home = home_antennas(window)
     first_site = np.append(window.places.antenna, -1)[window.places.start[:-1]]
     home = np.where((home < 0) & (np.diff(window.places.start) > 0), first_site, home)
     links = find_second_sims(
         lines_of(window.lines, line),
-        Sightings(len(window.antennas.name), home[line], places_of_groups),
+        SitesSeen(len(window.antennas.name), home[line], places_of_groups),
         different,
         last_month[last_month & 0xFFFFFFFF < groups],
         lambda a, b: signs_of(evidence.by_cell, evidence.sites.of_antenna, line[a], line[b]),

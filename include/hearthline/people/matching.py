@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hearthline import logistic
+from hearthline.graph.compiling import compiled
+from hearthline.graph.lookups import frozen
 from hearthline.graph.window import Int32s
 from hearthline.people.similarity import Features
 
@@ -77,15 +78,23 @@ class Classifier:
         return np.exp(np.clip(log_odds, -SUREST, SUREST), dtype=np.float64)
 
 
-@njit(cache=True, nogil=True)
 def one_to_one(a: Int32s, b: Int32s, odds: Numbers) -> Numbers:
     """Each pair's probability, given that a line is in at most one pair.
 
     `odds` are each pair's odds if it had no rivals. Two equally good rivals halve each other,
     unless one of them has a better match elsewhere. This is belief propagation for matchings.
     """
-    a_free, b_free = np.ones(len(a)), np.ones(len(a))  # that no rival takes the line
-    claims = np.empty(max(a.max(), b.max()) + 1 if len(a) else 0)
+    a_free, b_free = np.ones((2, len(a)))  # that no rival takes the line
+    claims = np.empty(max(a.max(initial=0), b.max(initial=0)) + 1)
+    _pass_messages(frozen(a), frozen(b), frozen(odds), a_free, b_free, claims)
+    unrivalled = odds * a_free * b_free
+    return unrivalled / (1 + unrivalled)
+
+
+@compiled
+def _pass_messages(
+    a: Int32s, b: Int32s, odds: Numbers, a_free: Numbers, b_free: Numbers, claims: Numbers
+) -> None:
     for _ in range(PROPAGATION_ROUNDS):
         for pair in range(len(a)):
             claims[a[pair]] = claims[b[pair]] = 0
@@ -96,5 +105,3 @@ def one_to_one(a: Int32s, b: Int32s, odds: Numbers) -> Numbers:
             rivals_for_a = max(claims[a[pair]] - odds[pair] * b_free[pair], 0)
             rivals_for_b = max(claims[b[pair]] - odds[pair] * a_free[pair], 0)
             a_free[pair], b_free[pair] = 1 / (1 + rivals_for_a), 1 / (1 + rivals_for_b)
-    unrivalled = odds * a_free * b_free
-    return unrivalled / (1 + unrivalled)

@@ -1,18 +1,25 @@
 """A window in which each person is one line, for the household and income methods to read."""
 
 from dataclasses import dataclass, fields, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import Keys, pair_keys
-from hearthline.graph.window import FormerLines, Int32s, Lines, Pairs, Places, Window
+from hearthline.graph.combining import by_owner
+from hearthline.graph.groups import Keys, pair_ends, pair_keys
+from hearthline.graph.places import places_of
+from hearthline.graph.threads import side_by_side
+from hearthline.graph.window import FormerLines, Int32s, Lines, Pairs, Window
 from hearthline.people.persons import People
-from hearthline.people.traces import joined_places, owners, places_of
 
 # An account or address with more lines than this is a company or a block, and not a family's.
 FAMILY_LINES = 12
-DIRECTED = ("calls", "texts", "seconds")
+OPPOSITES = {
+    f"{kind}_{way}": f"{kind}_{way[::-1]}"
+    for kind in ("calls", "texts", "seconds")
+    for way in ("ab", "ba")
+}
 
 
 @dataclass(frozen=True)
@@ -52,39 +59,32 @@ def merge_window(window: Window, people: People) -> Merged:
         ),
     )
     if window.places is not None:  # the income model reads no places
-        places = joined_places(window.places, former.places)
-        merged = replace(merged, places=merged_places(places, owner, people.count))
+        places = by_owner([window.places, former.places], owner, people.count)
+        merged = replace(merged, places=places)
     return Merged(merged, node)
-
-
-def merged_places(places: Places, owner: Int32s, count: int) -> Places:
-    """The places of `count` owners, each with those of all its lines. The owner -1 is dropped."""
-    keys, first, repeats, into = _collapse(pair_keys(owner[owners(places.start)], places.antenna))
-    masks = []
-    for by_line in (places.nights, places.days, places.edges):
-        masks.append(by_line.take(first, axis=0))
-        np.bitwise_or.at(masks[-1], into, by_line[repeats])
-    start = np.append(0, np.cumsum(np.bincount(keys >> 32, minlength=count)))
-    return Places(start, keys.astype(np.int32), *masks)
 
 
 def _merged_pairs(pairs: Pairs, node: Int32s, window_days: int) -> Pairs:
     a, b = node[pairs.a], node[pairs.b]
-    keys = np.where(a == b, -1, pair_keys(np.minimum(a, b), np.maximum(a, b)))
+    keys = pair_keys(np.minimum(a, b), np.maximum(a, b))
+    keys[a == b] = -1
     keys, first, repeats, into = _collapse(keys)
-    columns = {field.name: getattr(pairs, field.name) for field in fields(Pairs)}
-    del columns["a"], columns["b"]
-    merged = {name: values.take(first) for name, values in columns.items()}
-    added = {name: values.take(repeats) for name, values in columns.items()}
-    for table, rows in ((merged, first), (added, repeats)):
-        turned = np.flatnonzero((a > b)[rows])
-        for name in DIRECTED:
-            ab, ba = table[f"{name}_ab"], table[f"{name}_ba"]
-            ab[turned], ba[turned] = ba[turned], ab[turned]
-    for name, values in merged.items():
-        np.add.at(values, into, added[name])
-    merged["days"][into] = np.minimum(merged["days"][into], window_days)
-    return Pairs(a=(keys >> 32).astype(np.int32), b=keys.astype(np.int32), **merged)
+    turned = [(rows, np.flatnonzero((a > b)[rows])) for rows in (first, repeats)]
+    counts = pairs.counts()
+
+    def merged(name: str) -> Int32s:
+        if not len(counts[name]):
+            return counts[name]
+        opposite = counts[OPPOSITES.get(name, name)]
+        sums, added = (counts[name].take(rows) for rows in (first, repeats))
+        for values, (rows, swapped) in zip((sums, added), turned, strict=True):
+            values[swapped] = opposite[rows[swapped]]
+        np.add.at(sums, into, added)
+        if name == "days":
+            sums[into] = np.minimum(sums[into], window_days)
+        return sums
+
+    return Pairs(*pair_ends(keys), *side_by_side(*(partial(merged, name) for name in counts)))
 
 
 def _collapse(keys: Keys) -> tuple[Keys, NDArray, NDArray, NDArray]:

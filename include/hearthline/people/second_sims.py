@@ -9,12 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.groups import Keys, pair_keys, pairs_within, rows_of
+from hearthline.graph.compiling import compiled, popcount
+from hearthline.graph.groups import Keys, pair_keys, pairs_within, rows_of, rows_of_keys
 from hearthline.graph.lookups import distinct
-from hearthline.graph.places import Masks, popcount
+from hearthline.graph.places import Masks
+from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Lines, Places
 from hearthline.people.candidates import best_matches, place_tokens
 from hearthline.people.corroboration import likelihood_ratios
@@ -48,7 +49,7 @@ Signs = Callable[[Int32s, Int32s], NDArray[np.int64]]  # as `corroboration.signs
 
 
 @dataclass(frozen=True)
-class Sightings:
+class SitesSeen:
     """Where the lines were seen, by site. Most cities need only a sample's places put together."""
 
     sites: int
@@ -70,7 +71,7 @@ class Scored:
 
 
 def find_second_sims(
-    lines: Lines, sightings: Sightings, calling: Keys, known: Keys, signs_of: Signs
+    lines: Lines, sightings: SitesSeen, calling: Keys, known: Keys, signs_of: Signs
 ) -> Links:
     """The pairs of lines that are one person's.
 
@@ -150,7 +151,7 @@ def _candidates(
     pairs = np.empty(0, np.int64) if known is None else known
     if search:
         tokens = place_tokens(traces, by_night=True)
-        a, b = best_matches(tokens, tokens, len(line))
+        a, b = best_matches(tokens, tokens, tokens.per_line(len(line)))
         pairs = distinct(np.append(pairs, pair_keys(np.minimum(a, b), np.maximum(a, b))[a != b]))
     a, b = (pairs >> 32).astype(np.int32), pairs.astype(np.int32)
     features = _compare(traces, traces, sites, a, b)
@@ -159,8 +160,14 @@ def _candidates(
 
 
 def _compare(first: Traces, second: Traces, sites: int, a: Int32s, b: Int32s) -> Features:
-    by_site = compare_places(first, visitors_of(first, sites), second, a, b, a != b)
-    return np.hstack([by_site, compare_nights(first, second, a, b)])
+    visitors = visitors_of(first, sites)
+
+    def some(start: int, stop: int) -> Features:
+        one, two = a[start:stop], b[start:stop]
+        by_site = compare_places(first, visitors, second, one, two, one != two)
+        return np.hstack([by_site, compare_nights(first, second, one, two)])
+
+    return np.concatenate(in_chunks(some, len(a)))
 
 
 def _fit(
@@ -169,7 +176,8 @@ def _fit(
     """Learn to tell a line's other part from the parts of other lines."""
     everyone = np.arange(len(key))
     main, second = (traces_of(part, everyone, EVERY_DAY) for part in _deal(places, key))
-    a, b = best_matches(place_tokens(second, True), place_tokens(main, True), len(key))
+    offered = place_tokens(main, by_night=True)
+    a, b = best_matches(place_tokens(second, by_night=True), offered, offered.per_line(len(key)))
     if min((a == b).sum(), (a != b).sum()) < FEWEST_EXAMPLES:
         return None
     features = _compare(main, second, sites, a, b)
@@ -218,7 +226,7 @@ def _accept(pairs: Scored, odds: Numbers, silent: float) -> tuple[Numbers, NDArr
 def _silent_housemates(account: Int32s, calling: Keys) -> float:
     """The housemates who never call for each pair who do, as on accounts of two or three lines."""
     pairs = np.sort(pairs_within(account, 3))
-    in_touch = (rows_of(calling, pairs >> 32, pairs & 0xFFFFFFFF) >= 0).sum()
+    in_touch = (rows_of_keys(calling, pairs) >= 0).sum()
     if in_touch < FEWEST_EXAMPLES:
         return SILENT_HOUSEMATES
     return max(0.25, (len(pairs) - in_touch) / in_touch)
@@ -250,7 +258,7 @@ def _deal(places: Places, key: NDArray[np.uint64]) -> tuple[Places, Places]:
     return main, second
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _deal_masks(
     start: NDArray[np.int64],
     masks: Masks,

@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.places import popcount
+from hearthline.graph.compiling import inlined, popcount, prefetch
 from hearthline.graph.window import Int32s
 from hearthline.people.traces import NIGHT, Traces, Visitors, first_and_last
 
@@ -39,6 +39,11 @@ def compare_places(
     """
     features = np.zeros((len(a), 16), np.float32)
     for pair in range(len(a)):
+        far, near = min(pair + 8, len(a) - 1), min(pair + 4, len(a) - 1)
+        _prefetch_trace(first, a[far], a[near])
+        _prefetch_trace(second, b[far], b[near])
+        prefetch(usual.crowd, a[near])
+        prefetch(usual.neighbours, first.start[a[near]])
         mine, theirs, row = a[pair], b[pair], features[pair]
         home, other_home = first.home[mine], second.home[theirs]
         for kind in range(2):
@@ -90,6 +95,9 @@ def compare_nights(first: Traces, second: Traces, a: Int32s, b: Int32s) -> Featu
     features = np.zeros((len(a), 4), np.float32)
     seen = np.empty((3, 2), np.uint64)  # the nights of a, of b, and of both at one site
     for pair in range(len(a)):
+        far, near = min(pair + 8, len(a) - 1), min(pair + 4, len(a) - 1)
+        _prefetch_trace(second, b[far], b[near])
+        prefetch(second.nights, second.start[b[near]])
         mine, theirs, row = a[pair], b[pair], features[pair]
         i, i_stop = first.start[mine], first.start[mine + 1]
         j, j_stop = second.start[theirs], second.start[theirs + 1]
@@ -125,7 +133,16 @@ def compare_nights(first: Traces, second: Traces, a: Int32s, b: Int32s) -> Featu
     return features
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
+def _prefetch_trace(traces: Traces, far: int, near: int) -> None:
+    """Start loading where one line's entries are, and the entries of a line that is due sooner."""
+    prefetch(traces.start, far)
+    prefetch(traces.home, far)
+    prefetch(traces.site, traces.start[near])
+    prefetch(traces.visits, traces.start[near])
+
+
+@inlined
 def _excess(seen: int, expected: float) -> float:
     """The Poisson log-likelihood ratio of a count that is above what chance gives; else 0."""
     return seen * np.log(seen / expected) - (seen - expected) if seen > expected else 0.0

@@ -7,10 +7,13 @@ handset favours other bands, while a line's own earlier records, which the model
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from hearthline.graph.places import Masks, popcount
+from hearthline.graph.compiling import compiled, lowest_bit, popcount, prefetch
+from hearthline.graph.groups import Members
+from hearthline.graph.lookups import frozen
+from hearthline.graph.places import Masks, places_of
+from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Places
 
 NIGHT, WAKING = 0, 1
@@ -43,34 +46,29 @@ def days_between(first: int, stop: int) -> NDArray[np.uint64]:
 
 def traces_of(places: Places, lines: NDArray[np.integer], days: NDArray[np.uint64]) -> Traces:
     """The traces of some lines, in the order given, on the days of a mask."""
-    columns = places.start, places.antenna, places.nights, places.days, places.edges
-    return Traces(*_select(*columns, lines.astype(np.int64), days))
+    room = np.diff(places.start)[lines].sum()
+    start, site = np.zeros(len(lines) + 1, np.int64), np.empty(room, np.int32)
+    nights, visits = np.empty((room, 2), np.uint64), np.empty((room, 2), np.uint8)
+    home = np.full(len(lines), -1, np.int32)
+    columns = map(
+        frozen, (places.start, places.antenna, *places.masks, lines.astype(np.int64), days)
+    )
+    _select(*columns, Traces(start, site, nights, visits, home))
+    return Traces(start, site[: start[-1]], nights[: start[-1]], visits[: start[-1]], home)
 
 
 def visitors_of(traces: Traces, sites: int) -> Visitors:
-    by_home = np.sort(traces.home.astype(np.int64) << 32 | np.arange(len(traces.home)))
-    return Visitors(*_count_visitors(traces, by_home & 0xFFFFFFFF, sites))
+    by_home = Members.of(traces.home, sites)
+    neighbours = np.empty((len(traces.site), 2), np.int32)
+    counts = in_chunks(_count_visitors, sites, traces, *by_home, neighbours, chunk=512)
+    crowd = np.append(np.diff(by_home.start), np.count_nonzero(traces.home < 0))[traces.home]
+    share = np.sum(counts, axis=0) / max(len(traces.home), 1)
+    return Visitors(neighbours, crowd.astype(np.int32), share)
 
 
 def owners(start: NDArray[np.int64]) -> Int32s:
     """The line of each entry."""
     return np.repeat(np.arange(len(start) - 1, dtype=np.int32), np.diff(start))
-
-
-def entries_of(
-    start: NDArray[np.int64], lines: NDArray[np.integer]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The `start` of a table with only these lines, in this order, and their entries."""
-    sizes = start[lines + 1] - start[lines]
-    new_start = np.append(0, np.cumsum(sizes))
-    return new_start, np.repeat(start[lines] - new_start[:-1], sizes) + np.arange(new_start[-1])
-
-
-def places_of(places: Places, lines: NDArray[np.integer]) -> Places:
-    """The places of some lines, in the order given."""
-    start, entries = entries_of(places.start, lines)
-    columns: tuple[NDArray, ...] = places.antenna, places.nights, places.days, places.edges
-    return Places(start, *(column.take(entries, axis=0) for column in columns))
 
 
 def joined_places(first: Places, second: Places) -> Places:
@@ -87,11 +85,12 @@ def joined_places(first: Places, second: Places) -> Places:
 def days_seen(places: Places, lines: NDArray | None = None) -> tuple[Int32s, Int32s, Int32s]:
     """Each line's first and last day with a record, or `DAYS` and -1, and its number of days."""
     places = places if lines is None else places_of(places, lines)
-    first, last, count = _days_seen(places.start, places.nights, places.days, places.edges)
+    first, last, count = seen = np.empty((3, len(places.start) - 1), np.int32)
+    in_chunks(_days_seen, len(first), *map(frozen, (places.start, *places.masks)), seen)
     return first, last, count
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def first_and_last(early: np.uint64, late: np.uint64) -> tuple[int, int]:
     """The lowest and highest set bit of a mask's two words; `DAYS` and -1 if none is set."""
     if not early | late:
@@ -99,24 +98,29 @@ def first_and_last(early: np.uint64, late: np.uint64) -> tuple[int, int]:
     low, high = early if early else late, late if late else early
     for shift in (1, 2, 4, 8, 16, 32):
         high |= high >> np.uint64(shift)
-    below = popcount(~low & (low - np.uint64(1)))
-    return below + (0 if early else 64), popcount(high) - 1 + (64 if late else 0)
+    return lowest_bit(low) + (0 if early else 64), popcount(high) - 1 + (64 if late else 0)
 
 
-@njit(cache=True, nogil=True)
-def _days_seen(start: NDArray[np.int64], nights: Masks, days: Masks, edges: Masks) -> Int32s:
-    seen = np.empty((3, len(start) - 1), np.int32)
-    for line in range(len(start) - 1):
+@compiled
+def _days_seen(
+    first: int,
+    stop: int,
+    start: NDArray[np.int64],
+    nights: Masks,
+    days: Masks,
+    edges: Masks,
+    seen: Int32s,
+) -> None:
+    for line in range(first, stop):
         early = late = np.uint64(0)
         for entry in range(start[line], start[line + 1]):
             early |= nights[entry, 0] | days[entry, 0] | edges[entry, 0]
             late |= nights[entry, 1] | days[entry, 1] | edges[entry, 1]
         seen[0, line], seen[1, line] = first_and_last(early, late)
         seen[2, line] = popcount(early) + popcount(late)
-    return seen
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _select(
     start: NDArray[np.int64],
     site: Int32s,
@@ -125,11 +129,10 @@ def _select(
     edges: Masks,
     lines: NDArray[np.int64],
     span: NDArray[np.uint64],
-) -> tuple[NDArray[np.int64], Int32s, Masks, NDArray[np.uint8], Int32s]:
-    room = (start[lines + 1] - start[lines]).sum()
-    new_start, new_site = np.zeros(len(lines) + 1, np.int64), np.empty(room, np.int32)
-    new_nights, count = np.empty((room, 2), np.uint64), np.empty((room, 2), np.uint8)
-    home, kept = np.full(len(lines), -1, np.int32), 0
+    traces: Traces,
+) -> None:
+    new_start, new_site, new_nights, count, home = traces
+    kept = 0
     for row, line in enumerate(lines):
         most = 0
         for entry in range(start[line], start[line + 1]):
@@ -146,34 +149,38 @@ def _select(
             if homely > most:
                 most, home[row] = homely, site[entry]
         new_start[row + 1] = kept
-    return new_start, new_site[:kept], new_nights[:kept], count[:kept], home
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_visitors(
-    traces: Traces, by_home: NDArray[np.int64], sites: int
-) -> tuple[Int32s, Int32s, NDArray[np.float64]]:
-    start, site, _, count, home = traces
-    neighbours, crowd = np.empty((len(site), 2), np.int32), np.empty(len(home), np.int32)
-    here, everywhere = np.zeros((sites, 2), np.int32), np.zeros((sites, 2))
-    first = 0
-    while first < len(home):
-        stop = first
-        while stop < len(home) and home[by_home[stop]] == home[by_home[first]]:
-            stop += 1
-        for line in by_home[first:stop]:
-            crowd[line] = stop - first
-            for entry in range(start[line], start[line + 1]):
-                for kind in range(2):
-                    here[site[entry], kind] += count[entry, kind] > 0
-        for line in by_home[first:stop]:
-            for entry in range(start[line], start[line + 1]):
-                for kind in range(2):
-                    neighbours[entry, kind] = here[site[entry], kind] - (count[entry, kind] > 0)
-        for line in by_home[first:stop]:
-            for entry in range(start[line], start[line + 1]):
-                for kind in range(2):
-                    everywhere[site[entry], kind] += here[site[entry], kind]
-                    here[site[entry], kind] = 0
-        first = stop
-    return neighbours, crowd, everywhere / max(len(home), 1)
+    first: int,
+    stop: int,
+    traces: Traces,
+    resident_start: NDArray[np.int64],
+    resident: Int32s,
+    neighbours: Int32s,
+) -> Int32s:
+    """Fill in `neighbours` for the residents of some sites, and count them at every site."""
+    start, site, _, visits, _ = traces
+    here = np.zeros((len(resident_start) - 1, 2), np.int32)
+    everywhere = np.zeros((len(resident_start) - 1, 2), np.int32)
+    for home in range(first, stop):
+        for step in range(3):  # count, hand out, clear
+            for row in range(resident_start[home], resident_start[home + 1]):
+                if step == 0:
+                    prefetch(start, resident[min(row + 12, len(resident) - 1)])
+                    ahead = start[resident[min(row + 6, len(resident) - 1)]]
+                    prefetch(site, ahead)
+                    prefetch(visits, ahead)
+                    prefetch(neighbours, ahead)
+                for entry in range(start[resident[row]], start[resident[row] + 1]):
+                    for kind in range(2):
+                        came = visits[entry, kind] > 0
+                        if step == 0:
+                            here[site[entry], kind] += came
+                        elif step == 1:
+                            neighbours[entry, kind] = here[site[entry], kind] - came
+                        else:
+                            everywhere[site[entry], kind] += here[site[entry], kind]
+                            here[site[entry], kind] = 0
+    return everywhere
