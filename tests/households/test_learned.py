@@ -77,7 +77,7 @@ def test_antennas_that_belong_to_other_lines_are_reported_and_not_believed(city)
     month = city("tidy")
     places, order = month.window.places, np.random.default_rng(0).permutation(len(month.truth))
     rows = np.concatenate([np.arange(places.start[i], places.start[i + 1]) for i in order])
-    columns = places.antenna, places.nights, places.days, places.edges
+    columns = places.antenna, places.nights, places.days, places.shoulders
     start = np.append(0, np.cumsum(np.diff(places.start)[order]))
     found = run(replace(month.window, places=Places(start, *(each[rows] for each in columns))))
     assert found.figures.taught_by == "accounts"

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from hearthline.graph.places import places_of
 from hearthline.graph.window import Clients, FormerLines
 from hearthline.income.by_person import merge_clients
 from hearthline.people.link import find_people
 from hearthline.people.merge import lines_of, merge_window
-from hearthline.people.traces import owners, places_of
+from hearthline.people.traces import owners
 from tests.households.handmade import handmade
 
 

@@ -94,7 +94,9 @@ def join_by_use(window: Window, site: Int32s, is_listed: NDArray[np.bool_]) -> I
     joined if their residents call each other as much as among themselves.
     """
     places = window.places
-    nights, days = (_days_at(places, m, site) for m in (places.nights, places.edges | places.days))
+    nights, days = (
+        _days_at(places, m, site) for m in (places.nights, places.shoulders | places.days)
+    )
     free = np.bincount((nights + days).indices, minlength=len(is_listed)) >= LEAST_USERS
     # The square root keeps a handset's favourite band from hiding the others.
     usage = sparse.vstack([_regular(nights).sqrt(), _regular(days).sqrt()], "csr")
@@ -107,7 +109,10 @@ def join_by_use(window: Window, site: Int32s, is_listed: NDArray[np.bool_]) -> I
 
     free &= ~find_placeholders(window, group[site])[group]
     if (free & ~np.isin(group, group[is_listed])).any():
-        pairs, at_home = window.pairs, _shares(nights + 0.4 * _days_at(places, places.edges, site))
+        pairs, at_home = (
+            window.pairs,
+            _shares(nights + 0.4 * _days_at(places, places.shoulders, site)),
+        )
         at_home, rows = _regular(at_home), np.flatnonzero(pairs.b < len(window.lines))
         ties = symmetric(len(window.lines), pairs.a[rows], pairs.b[rows], _closeness(pairs, rows))
         calling = Products.of(at_home, ties @ at_home, np.full(len(group), FEW_TIES), ~is_listed)

@@ -1,4 +1,4 @@
-"""Louvain's loops over edges, compiled.
+"""The compiled inner loops of Louvain community detection. `communities.py` runs them.
 
 A node's edges are added up by community in a small hash table: `held` is the community in each
 slot and `link` the weight towards it. Node numbers are unsigned, and loops start at `max(.., 0)`,
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hearthline.graph.compiling import compiled, inlined, prefetch
 
 Nodes = NDArray[np.uint32]
-Floats = NDArray[np.float64]
+Doubles = NDArray[np.float64]
 
 NONE = 2**32 - 1
 
@@ -25,7 +25,7 @@ class EdgeLists(NamedTuple):
     stop: NDArray[np.int64]
     neighbour: Nodes
     weight: NDArray[np.float32]
-    degree: Floats
+    degree: Doubles
 
 
 class Moves(NamedTuple):
@@ -33,7 +33,7 @@ class Moves(NamedTuple):
 
     target: Nodes  # a community, or NONE to stay
     witness: Nodes  # a neighbour in that community
-    pull: Floats  # the node's weight into that community, less that into its own
+    pull: Doubles  # the node's weight into that community, less that into its own
 
 
 @compiled
@@ -65,7 +65,7 @@ def _mask(edges: int, communities: int) -> int:
 def propose(
     graph: EdgeLists,
     community: Nodes,
-    total: Floats,
+    total: Doubles,
     price: float,
     due: NDArray[np.bool_],
     moves: Moves,
@@ -141,7 +141,7 @@ def propose(
 
 @compiled
 def make_moves(
-    degree: Floats, community: Nodes, total: Floats, price: float, moves: Moves, batch: Nodes
+    degree: Doubles, community: Nodes, total: Doubles, price: float, moves: Moves, batch: Nodes
 ) -> tuple[float, Nodes]:
     """Make the proposed moves that still pay. Returns the weight gained and the other nodes."""
     targets, witness, pull = moves

@@ -1,4 +1,4 @@
-"""Finding millions of 64-bit keys among others, and adding up rows by where they were found."""
+"""Hash joins and group sums for arrays of 64-bit keys and integer codes."""
 
 from typing import TypeVar
 

@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Int32s = NDArray[np.int32]
+Floats = NDArray[np.float32]
+DAYS = 128  # the most in a window: the bits of a mask of days
 NO_DATE = np.iinfo(np.int32).max
 
 
@@ -70,7 +72,7 @@ class Pairs:
 class Places:
     """One entry per subscriber and antenna it was seen at, by a sighting or a call.
 
-    Line `i` has entries `start[i]:start[i + 1]`, sorted by antenna. Each mask has shape
+    Line `i` has entries `start[i]:start[i + 1]`, sorted by antenna. Each mask of days has shape
     (entries, 2): bit `d % 64` of word `d // 64` stands for the day `Window.day_zero + d`.
     """
 
@@ -78,11 +80,11 @@ class Places:
     antenna: Int32s
     nights: NDArray[np.uint64]  # a night is named for the evening it starts on
     days: NDArray[np.uint64]  # 09:00 to 18:00
-    edges: NDArray[np.uint64]  # the other hours: early morning and evening
+    shoulders: NDArray[np.uint64]  # the shoulder hours between those: early morning and evening
 
     @property
     def masks(self) -> tuple[NDArray[np.uint64], ...]:
-        return self.nights, self.days, self.edges
+        return self.nights, self.days, self.shoulders
 
 
 @dataclass(frozen=True)

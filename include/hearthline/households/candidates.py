@@ -1,6 +1,6 @@
-"""The pairs of lines worth weighing.
+"""Choose the candidate pairs of lines that might share a home. Record linkage calls this blocking.
 
-A large account or a crowded site makes no pairs of its own, since their number is quadratic.
+Large accounts and crowded sites make no candidate pairs, since their cost is quadratic.
 """
 
 import numpy as np

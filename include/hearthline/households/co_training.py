@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.households.detection import Floats
+from hearthline.graph.window import Floats
 from hearthline.households.known import SURE
 from hearthline.households.model import Model, Sample, blind_terms, rules_of_thumb, topics_of
 from hearthline.households.signals import PLACE_TOPICS, Topic

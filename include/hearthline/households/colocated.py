@@ -1,4 +1,4 @@
-"""Pairs of lines that live at one site and have nothing else in common but places.
+"""Find candidate pairs among lines that live at one site, but share no call or account.
 
 A second SIM never calls the first, and quiet housemates may not call each other. Such pairs are
 found by blocking on rare visits, and a random sample of the other pairs stands for all the rest.
@@ -13,8 +13,7 @@ from hearthline.graph.compiling import compiled, inlined, lowest_bit, popcount, 
 from hearthline.graph.groups import Keys, Members, pair_keys
 from hearthline.graph.lookups import home_slot
 from hearthline.graph.threads import in_chunks
-from hearthline.graph.window import Int32s
-from hearthline.households.presence import DAYS
+from hearthline.graph.window import DAYS, Int32s
 from hearthline.households.stays import Stays
 
 # These limits trade time for candidates, and were set by judgement.

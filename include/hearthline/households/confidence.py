@@ -7,8 +7,8 @@ line on its own, it is the probability that it lives with no other subscriber.
 import numpy as np
 
 from hearthline.graph.groups import at_both_ends, group_sizes, same
-from hearthline.graph.window import Int32s, Window
-from hearthline.households.detection import Floats, Grouping, Hints
+from hearthline.graph.window import Floats, Int32s, Window
+from hearthline.households.detection import Grouping, Hints
 from hearthline.logistic import logit, sigmoid
 
 # These were chosen on the cities of two generators, to make confidence match the truth.

@@ -8,10 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hearthline.graph.sites import Sites
-from hearthline.graph.window import Int32s
+from hearthline.graph.window import Floats, Int32s
 from hearthline.households.scoring import NO_SURVEY
-
-Floats = NDArray[np.float32]
 
 # The pairs worth explaining. `learned` fills every column, and each from `calls` on is that topic's
 # part in the pair's log-odds. The other methods give only the tie's `weight`.

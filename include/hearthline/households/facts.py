@@ -7,8 +7,7 @@ from hearthline.graph.cell_usage import neighbours
 from hearthline.graph.groups import group_sizes, in_common, pair_keys, rows_of, same, symmetric
 from hearthline.graph.sites import Sites, at_sites
 from hearthline.graph.threads import side_by_side
-from hearthline.graph.window import Int32s, Window
-from hearthline.households.detection import Floats
+from hearthline.graph.window import Floats, Int32s, Window
 from hearthline.households.shared_cells import SharedCells, UsualCells
 from hearthline.households.shared_sites import SharedSites
 from hearthline.households.stays import Stays
@@ -17,18 +16,19 @@ from hearthline.households.stays import Stays
 class Profiles:
     """What is known of each line alone, worked out once a month."""
 
+    neighbours: Int32s  # per site: the sites beside it
+    stays: Stays
+
     def __init__(self, window: Window, sites: Sites, largest_home: int) -> None:
         self.window, self.largest_home = at_sites(window, sites), largest_home
         self.account_size = group_sizes(window.lines.account)
         self.address_size = group_sizes(window.lines.address)
-        side_by_side(self._describe_calls, self._find_neighbours)
-        self.stays = Stays.find(self.window)
+        self.neighbours, self.stays, _ = side_by_side(
+            lambda: neighbours(self.window), lambda: Stays.find(self.window), self._describe_calls
+        )
         self.cells = UsualCells.find(window, sites, self.stays.since)
         residents = self.stays.residents.astype(np.float64)
         self.usual_crowd = np.float32(residents @ residents / max(1, residents.sum()))
-
-    def _find_neighbours(self) -> None:
-        self.neighbours = neighbours(self.window)
 
     def _describe_calls(self) -> None:
         window, pairs, lines = self.window, self.window.pairs, len(self.window.lines)

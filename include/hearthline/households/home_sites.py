@@ -10,9 +10,9 @@ from hearthline.graph.groups import Members, commonest, pair_keys
 from hearthline.graph.lookups import frozen
 from hearthline.graph.sites import Sites
 from hearthline.graph.threads import in_chunks
-from hearthline.graph.window import Int32s, Window
+from hearthline.graph.window import DAYS, Int32s, Window
 from hearthline.households.moves import last_move, main_site, presence_at, recent_site
-from hearthline.households.presence import DAYS, Sightings, prefetch_entries, presence
+from hearthline.households.presence import Sightings, prefetch_entries, presence
 from hearthline.households.stays import Stays
 
 # A home between two sites keeps last month's while that has this share of the other's presence:

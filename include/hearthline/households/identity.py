@@ -1,4 +1,4 @@
-"""Heads, and household IDs that carry from month to month."""
+"""Choose each household's head, and carry its ID over from last month or make a new one."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hearthline.graph.lookups import mixed
+from hearthline.graph.threads import side_by_side
 from hearthline.households import events
-from hearthline.households.succession import NONE, follow, take
+from hearthline.households.succession import NONE, at, follow, take
 from hearthline.people.persons import Handovers
 
-MOST_FOUNDED = 1200  # a line founds at most one ID a month
+MOST_FOUNDED = 1200  # a line founds at most one ID a month, so this is a hundred years' worth
 SALTS = np.array([0x6865617274686C69, 0x686F757365686F6C], np.uint64)
 MEMBERS = pa.schema(
     {
@@ -58,31 +59,38 @@ def carry_ids(
     match = follow(current, before, handovers, min_jaccard)
     kept = match.keeps != NONE
     founded = current["founded"].to_numpy().copy()
-    fresh = _ids(current["key"].to_numpy()[match.head], founded[match.head])
-    founded[match.head[~kept]] += 1
+    founders = match.head[~kept]
+    new_ids = _ids(current["key"].to_numpy()[founders], founded[founders])
+    fresh = take(new_ids, np.where(kept, NONE, np.cumsum(~kept) - 1))
+    founded[founders] += 1
     is_head = np.zeros(len(current), bool)
     is_head[match.head] = True
 
     def inherit(name: str, home: NDArray[np.int64], otherwise: object) -> pa.ChunkedArray:
-        return pc.coalesce(take(before[name].take(match.sample), home), otherwise)
+        return pc.coalesce(take(before[name], at(match.sample, home, NONE)), otherwise)
 
     ids = inherit("household_id", match.keeps, fresh)
-    of_groups = {
-        "household_id": ids,
-        "first_month": inherit("first_month", match.keeps, month),
-        "lineage_id": inherit("lineage_id", np.where(kept, match.keeps, match.succeeds), fresh),
-    }
-    members = pa.table(
-        {name: current[name] for name in ("key", "line", "activated_on", "home_antenna")}
-        | {name: column.take(match.group) for name, column in of_groups.items()}
-        | {"is_head": is_head, "founded": founded},
-        schema=MEMBERS,
-    )
-    changes = (
-        events.SCHEMA.empty_table()
-        if previous is None
-        else events.list_events(match, ids, current, before)
-    )
+
+    def list_members() -> pa.Table:
+        lineage = np.where(kept, match.keeps, match.succeeds)
+        of_groups = {
+            "household_id": ids,
+            "first_month": inherit("first_month", match.keeps, month),
+            "lineage_id": inherit("lineage_id", lineage, fresh),
+        }
+        return pa.table(
+            {name: current[name] for name in ("key", "line", "activated_on", "home_antenna")}
+            | {name: column.take(match.group) for name, column in of_groups.items()}
+            | {"is_head": is_head, "founded": founded},
+            schema=MEMBERS,
+        )
+
+    def list_changes() -> pa.Table:
+        if previous is None:
+            return events.SCHEMA.empty_table()
+        return events.list_events(match, ids, current, before)
+
+    members, changes = side_by_side(list_members, list_changes)
     stayed = match.row != NONE
     carries_on = match.keeps[match.group[match.row[stayed]]]
     counts = pc.value_counts(changes["event"]).to_pylist()

@@ -7,8 +7,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import group_sizes, same
-from hearthline.graph.window import Int32s, Lines
-from hearthline.households.detection import Figures, Floats
+from hearthline.graph.window import Floats, Int32s, Lines
+from hearthline.households.detection import Figures
 from hearthline.households.scoring import NO_SURVEY, pair_counts, pairwise_f1
 
 SURE = 0.9

@@ -15,8 +15,8 @@ from hearthline.graph.groups import (
     symmetric,
 )
 from hearthline.graph.threads import side_by_side
-from hearthline.graph.window import Int32s
-from hearthline.households.detection import Figures, Floats, Grouping, Hints, links_table
+from hearthline.graph.window import Floats, Int32s
+from hearthline.households.detection import Figures, Grouping, Hints, links_table
 from hearthline.households.expected import accuracy_notes, expected_f1
 from hearthline.households.facts import Profiles
 from hearthline.households.known import KnownHomes

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import pair_ends, pair_keys
-from hearthline.graph.window import Int32s
-from hearthline.households.detection import Floats
+from hearthline.graph.window import Floats, Int32s
 
 
 @dataclass(frozen=True)

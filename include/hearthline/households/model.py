@@ -6,7 +6,7 @@ from typing import Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.households.detection import Floats
+from hearthline.graph.window import Floats
 from hearthline.households.signals import (
     NAMES,
     PLACE_TOPICS,

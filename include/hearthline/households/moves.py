@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.compiling import compiled, inlined, lowest_bit
-from hearthline.graph.window import Int32s
-from hearthline.households.presence import DAYS, Sightings, presence
+from hearthline.graph.window import DAYS, Int32s
+from hearthline.households.presence import Sightings, presence
 
 # The log-likelihood ratio at which a change of site is a move. One or two homes in a hundred move
 # in a month, and log(65) is 4.2.
 MOVE_EVIDENCE = 4.2
 # The rest were chosen on generated cities, for the precision and recall of moves.
-NIGHT, SHOULDER_HOURS, WEEKEND_DAY, WEEKDAY = 1.0, 0.8, 0.6, 0.4  # what a sighting counts for
+# What a sighting counts for, at night, in shoulder hours, and by day at weekends and on weekdays.
+NIGHT_VOTE, SHOULDER_VOTE, WEEKEND_VOTE, WEEKDAY_VOTE = 1.0, 0.8, 0.6, 0.4
 # Of the sightings at the two sites, the largest share that may be at the new one before the move,
 # and at the old one after it.
 NEW_BEFORE, OLD_AFTER = 0.35, 0.25
@@ -31,10 +32,10 @@ Site = int | np.integer
 
 @inlined
 def last_move(seen: Sightings, lines: Int32s, old: Site, new: Site) -> tuple[int, bool]:
-    """The day on which some lines left the site `old` for `new`, or 0; and whether it is news.
+    """The day on which some lines left the site `old` for `new`, or 0; and whether it is new.
 
-    With `old` at -1, it is the site where they were early in the window. A move is no news if it
-    had already lasted through the month before.
+    With `old` at -1, it is the site where they were early in the window. A move is not new if it
+    had already lasted through the month before, since that month reported it.
     """
     tried = new
     for early in (min(EARLY_DAYS, seen.this_month), seen.this_month):
@@ -115,10 +116,10 @@ def _change_point(seen: Sightings, lines: Int32s, old: int, new: int) -> tuple[i
             entry = _entry_at(seen, line, new if row else old)
             for word in range(2 if entry >= 0 else 0):
                 daytime, weekend = seen.days[entry, word], seen.weekend[word]
-                _add_days(daily, row, word, seen.nights[entry, word], NIGHT)
-                _add_days(daily, row, word, seen.shoulders[entry, word], SHOULDER_HOURS)
-                _add_days(daily, row, word, daytime & weekend, WEEKEND_DAY)
-                _add_days(daily, row, word, daytime & ~weekend, WEEKDAY)
+                _add_days(daily, row, word, seen.nights[entry, word], NIGHT_VOTE)
+                _add_days(daily, row, word, seen.shoulders[entry, word], SHOULDER_VOTE)
+                _add_days(daily, row, word, daytime & weekend, WEEKEND_VOTE)
+                _add_days(daily, row, word, daytime & ~weekend, WEEKDAY_VOTE)
     at_old = at_new = 0.0
     highest = -math.inf  # of the old site's lead, which rises until a move and then falls
     for day in range(days):
@@ -140,7 +141,7 @@ def _change_point(seen: Sightings, lines: Int32s, old: int, new: int) -> tuple[i
     if old_after > OLD_AFTER * (old_after + new_after) + 1e-9:
         return 0, 0
     for day in range(change, days):
-        if (at_old - at_new) - (daily[0, day] - daily[1, day]) > 0.9 * NIGHT:  # they came back
+        if (at_old - at_new) - (daily[0, day] - daily[1, day]) > 0.9 * NIGHT_VOTE:  # they came back
             return 0, 0
     evidence = _likelihood(old_before, new_before) + _likelihood(old_after, new_after)
     return (

@@ -1,4 +1,4 @@
-"""Presence: the days on which a line was seen somewhere, weighted by what they say of its home."""
+"""Measure a line's presence at a place: its days there, weighted by what the hour says of home."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Self
@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from hearthline.graph.compiling import inlined, popcount, prefetch
 from hearthline.graph.lookups import frozen
 from hearthline.graph.places import Masks
-from hearthline.graph.window import Int32s, Window
+from hearthline.graph.window import DAYS, Int32s, Window
 
 # What a sighting counts for, beside 1 for a night: roughly how much likelier it is to be at home
 # than anywhere else. Results hardly depend on them.
 SHOULDER_HOURS, WEEKEND_DAY, WEEKDAY = 0.4, 0.25, 0.05
-DAYS = 128  # in a mask
 
 
 def day_mask(days: Iterable[int]) -> Masks:
@@ -42,7 +41,7 @@ class Sightings(NamedTuple):
         weekend = day_mask(d for d in range(DAYS) if (window.day_zero.weekday() + d) % 7 >= 5)
         onward = np.packbits(~np.tri(DAYS + 1, DAYS, -1, np.bool_), axis=1, bitorder="little")
         last_month, this_month = (0, 0, *window.month_starts)[-2:]
-        masks = places.nights, places.edges, places.days, weekend, onward.view(np.uint64)
+        masks = places.nights, places.shoulders, places.days, weekend, onward.view(np.uint64)
         arrays = map(frozen, (places.start, places.antenna, *masks))
         return cls(*arrays, last_month, this_month, window.last_day)  # type: ignore[call-arg, arg-type]
 

@@ -15,8 +15,7 @@ from hearthline.graph.compiling import compiled, inlined, prefetch
 from hearthline.graph.lookups import frozen
 from hearthline.graph.sites import Sites
 from hearthline.graph.threads import in_chunks
-from hearthline.graph.window import Int32s, Window
-from hearthline.households.detection import Floats
+from hearthline.graph.window import Floats, Int32s, Window
 from hearthline.households.presence import Sightings, presence
 
 KEPT = 8  # cells for each line. A phone at home uses about six (Chen and others, 2017).

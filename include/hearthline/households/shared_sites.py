@@ -12,9 +12,8 @@ import numpy as np
 
 from hearthline.graph.compiling import compiled, inlined, popcount, prefetch
 from hearthline.graph.lookups import frozen
-from hearthline.graph.window import Int32s
-from hearthline.households.detection import Floats
-from hearthline.households.presence import DAYS, Sightings, prefetch_entries, presence
+from hearthline.graph.window import DAYS, Floats, Int32s
+from hearthline.households.presence import Sightings, prefetch_entries, presence
 from hearthline.households.stays import NIGHT, WORK, Stays, days_at
 
 # By time of day, the rate of the gamma prior on a line's share of a site: 1 over a typical share.

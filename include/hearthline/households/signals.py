@@ -11,8 +11,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.graph.window import NO_DATE
-from hearthline.households.detection import Floats
+from hearthline.graph.window import NO_DATE, Floats
 from hearthline.households.facts import Facts
 from hearthline.households.stays import LEISURE, NIGHT, WORK
 

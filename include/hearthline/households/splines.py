@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hearthline import logistic
 from hearthline.graph.compiling import compiled
 from hearthline.graph.lookups import frozen
-from hearthline.households.detection import Floats
+from hearthline.graph.window import Floats
 
 # The knots and the penalty are conventional choices, and were not fitted.
 KNOTS = (0.25, 0.5, 0.8)  # quantiles of a signal's values other than 0

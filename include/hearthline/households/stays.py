@@ -1,4 +1,4 @@
-"""Each line's life at its present home: where it usually is, and how usual that is nearby."""
+"""Summarise each line since its last move: its usual sites, and its neighbours' use of them."""
 
 from typing import NamedTuple, Self
 
@@ -9,8 +9,7 @@ from hearthline.graph.compiling import compiled, inlined, popcount, prefetch
 from hearthline.graph.groups import Members
 from hearthline.graph.places import Masks
 from hearthline.graph.threads import in_chunks
-from hearthline.graph.window import Int32s, Window
-from hearthline.households.detection import Floats
+from hearthline.graph.window import Floats, Int32s, Window
 from hearthline.households.moves import last_move, recent_site
 from hearthline.households.presence import Sightings, presence
 

@@ -1,4 +1,4 @@
-"""Which of last month's households lives on as which of this month's. Integers only.
+"""Match last month's households to this month's, to decide which ones keep their IDs.
 
 "Homes" are last month's households and "groups" are this month's, each numbered from 0.
 """
@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hearthline.graph.lookups import positions
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import NO_DATE, Int32s
 from hearthline.people.persons import Handovers
 
@@ -57,9 +58,11 @@ def seniority(
 def follow(
     current: pa.Table, previous: pa.Table, handovers: Handovers, min_jaccard: float
 ) -> Succession:
-    group, groups = _codes(current["household"])
-    home, homes = _codes(previous["household_id"])
-    number = positions(previous["key"], current["key"])
+    (home, homes), (group, groups), number = side_by_side(
+        lambda: _codes(previous["household_id"]),
+        lambda: _codes(current["household"]),
+        lambda: positions(previous["key"], current["key"]),
+    )
     reissued = at(current["recycled"].to_numpy(), number, False)
     row = np.where(reissued, NONE, number).astype(np.int64)
     given_up = np.flatnonzero((row == NONE) & (handovers.heir != NONE))

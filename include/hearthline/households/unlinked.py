@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hearthline.households.detection import Floats
+from hearthline.graph.window import Floats
 from hearthline.households.model import Model, Sample, blind_terms, topics_of
 from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF
 from hearthline.households.splines import Basis, Regression

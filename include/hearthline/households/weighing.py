@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hearthline.graph.groups import Keys, Members, pair_ends, rows_of
 from hearthline.graph.threads import in_chunks, side_by_side
-from hearthline.graph.window import Int32s
+from hearthline.graph.window import Floats, Int32s
 from hearthline.households.candidates import (
     linked_pairs,
     new_pairs,
@@ -19,7 +19,6 @@ from hearthline.households.candidates import (
 )
 from hearthline.households.co_training import co_train, places_seem_misread
 from hearthline.households.colocated import random_neighbours, residents_of
-from hearthline.households.detection import Floats
 from hearthline.households.facts import Facts, Profiles
 from hearthline.households.known import KnownHomes
 from hearthline.households.model import TOPICS, Sample, rules_of_thumb

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from hearthline.errors import Refusal
 from hearthline.graph.groups import pair_keys
-from hearthline.graph.window import Int32s
+from hearthline.graph.window import Floats, Int32s
 from hearthline.income import metrics
 from hearthline.income.class_propagation import ClassPropagation, structure
 from hearthline.income.homophily import assortativity
-from hearthline.income.network import Floats, Network, standardised
+from hearthline.income.network import Network, standardised
 from hearthline.income.stacking import out_of_fold, stack
 from hearthline.logistic import probabilities
 from hearthline.settings.income import IncomeSettings

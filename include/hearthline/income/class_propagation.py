@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from hearthline.graph.window import Floats
 from hearthline.income.label_propagation import LabelPropagation, Messages, weighted_sum
-from hearthline.income.network import Floats, Network, standardised
+from hearthline.income.network import Network, standardised
 
 HOPS = 3
 # What is estimated for each class is shrunk as if there were this many more labels, all average.

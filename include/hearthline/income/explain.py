@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from hearthline.findings import SMALLEST_GROUP
 from hearthline.graph.groups import group_sizes
-from hearthline.graph.window import Int32s, Window
+from hearthline.graph.window import Floats, Int32s, Window
 from hearthline.income.labels import Labels
-from hearthline.income.network import Floats, at_ends
+from hearthline.income.network import at_ends
 
 FEWEST_CONTACTS = 5  # bank clients among the contacts, before the contacts' direction is told
 SLIGHT = 0.05  # log-odds

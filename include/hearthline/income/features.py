@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from hearthline.graph.groups import group_sizes, pair_keys, same
 from hearthline.graph.threads import side_by_side
-from hearthline.graph.window import NO_DATE, Int32s, Window
+from hearthline.graph.window import NO_DATE, Floats, Int32s, Window
 from hearthline.income.line_places import LinePlaces
-from hearthline.income.network import Floats, Network, SharedGroups, at_ends, standardised
+from hearthline.income.network import Network, SharedGroups, at_ends, standardised
 
 FAMILY_ACCOUNT = 8  # lines at most; a larger account is an employer's
 DISTRICT = 8  # sites, roughly: one and those around it

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hearthline.income.network import Floats, Network
+from hearthline.graph.window import Floats
+from hearthline.income.network import Network
 from hearthline.logistic import logit, probabilities
 
 # Each further tie tells less, so sums over ties are divided by 1 plus this much a tie. Halving or

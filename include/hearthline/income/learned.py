@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.threads import side_by_side
-from hearthline.graph.window import Int32s, Window
+from hearthline.graph.window import Floats, Int32s, Window
 from hearthline.income.features import Features, build_features, hashed
 from hearthline.income.labels import BANDS, Labels
 from hearthline.income.line_places import LinePlaces
 from hearthline.income.metrics import ranks
-from hearthline.income.network import Floats
 from hearthline.income.predictions import Predictions
 from hearthline.income.rank_propagation import RankPropagation
 from hearthline.income.stacking import out_of_fold, stack

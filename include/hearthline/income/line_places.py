@@ -34,7 +34,7 @@ def line_places(by_site: Window) -> LinePlaces:
     """`by_site` is a window whose antennas are sites, as `graph.sites.at_sites` gives it."""
     places, sites, home = by_site.places, by_site.antennas, home_antennas(by_site)
     if (home < 0).any():
-        anytime = usual_antennas(by_site, places.nights | places.days | places.edges)
+        anytime = usual_antennas(by_site, places.nights | places.days | places.shoulders)
         home = np.where(home < 0, anytime, home)
     return LinePlaces(
         home_site=home,

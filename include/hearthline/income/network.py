@@ -1,4 +1,4 @@
-"""The ties that labels spread along, and the groups that lines share."""
+"""What label propagation runs on: the ties between nodes, and the groups that lines share."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +9,7 @@ from scipy import sparse
 
 from hearthline.graph.compiling import compiled, prefetch
 from hearthline.graph.lookups import frozen
-from hearthline.graph.window import Int32s
-
-Floats = NDArray[np.float32]
+from hearthline.graph.window import Floats, Int32s
 
 # A node's audience is the mean of its neighbours, shrunk as if it had this many more, all average.
 # With the first, every node's audience counts, and with the second mostly a hub's. The regression

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hearthline.graph.window import Floats
 from hearthline.income.features import Features
 from hearthline.income.label_propagation import LabelPropagation, weighted_sum
-from hearthline.income.network import Floats
 
 # Both were chosen on generated cities, whose AUC moves by under 0.001 if either is halved.
 PER_HOUSEHOLD = 0.5  # like `PER_TIE`, for having labelled housemates

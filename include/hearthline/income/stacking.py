@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from hearthline.graph.threads import thread_count
+from hearthline.graph.window import Floats
 from hearthline.income.label_propagation import LabelPropagation, weighted_sum
-from hearthline.income.network import Floats
 from hearthline.logistic import fit_unscaled
 
 ROUNDS = 6  # and so hops

@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 
 from hearthline.graph.groups import Keys, pair_keys, rows_of, same
 from hearthline.graph.lookups import distinct, totals
+from hearthline.graph.places import places_of
 from hearthline.graph.threads import in_chunks, side_by_side
-from hearthline.graph.window import NO_DATE, Int32s, Lines, Places, Window
+from hearthline.graph.window import DAYS, NO_DATE, Int32s, Lines, Window
 from hearthline.people.candidates import Tokens, best_matches, place_tokens, place_tokens_among
 from hearthline.people.contacts import compare_contacts, contacts_of
 from hearthline.people.matching import FEWEST_EXAMPLES, Classifier, Links, Numbers, one_to_one
 from hearthline.people.similarity import Features, compare_places
-from hearthline.people.traces import DAYS, days_between, traces_of, visitors_of
+from hearthline.people.traces import days_between, traces_of, visitors_of
 
-# The lines that stayed, and serve as examples.
+# How many of the lines that stayed serve as examples: about a hundred for each weight fitted.
 EXAMPLES = 2_000
 # A link needs this probability. Most links are far surer, so their precision is higher.
 LINK = 0.6
@@ -38,7 +39,6 @@ class Turnover:
 
     lines: Lines
     node: Int32s  # -1 if it is in no pair
-    places: Places  # at the level of sites
     arrived: Int32s  # how many months ago a line that may be a new number came; else -1
     # For a line that may be an old number: IN_USE, SILENT, or SILENT plus the months since it was
     # last listed. Else -1.
@@ -46,14 +46,17 @@ class Turnover:
 
 
 def find_changed_numbers(window: Window, turnover: Turnover, calling: Keys) -> Links:
-    """Pairs of an old line `a` and a new line `b`. `calling` are the pairs of nodes in touch."""
+    """Pairs of an old line `a` and a new line `b`. `calling` are the pairs of nodes in touch.
+
+    `window` has sites for antennas.
+    """
     new, stopped = np.flatnonzero(turnover.arrived >= 0), turnover.stopped
     if len(window.month_starts) < 2 or not len(new):
         return Links.none()
     stayed = np.flatnonzero((turnover.arrived < 0) & (stopped == IN_USE))
     key = turnover.lines.key[stayed]
     stayed = stayed[key <= np.sort(key)[:EXAMPLES].max(initial=0)]
-    months = Months(window, turnover, np.append(stayed, new).astype(np.int32))
+    months = MonthComparison(window, turnover, np.append(stayed, new).astype(np.int32))
     is_example = np.arange(len(months.line)) < len(stayed)
 
     models = _fit(months, is_example, calling)
@@ -87,14 +90,13 @@ def find_changed_numbers(window: Window, turnover: Turnover, calling: Keys) -> L
     return Links.among(a, b, probability, sure)
 
 
-class Months:
-    """Every line's earlier months, and the last month of the lines in `line`."""
+class MonthComparison:
+    """Every line's earlier months, and the last month of the subscribers in `line`."""
 
     def __init__(self, window: Window, turnover: Turnover, line: Int32s) -> None:
-        last_month = window.month_starts[-1]
         self.line, self.node, self.account = line, turnover.node, turnover.lines.account
         side_by_side(
-            lambda: self._trace(turnover.places, len(window.antennas.name), last_month),
+            lambda: self._trace(window),
             lambda: self._list_contacts(window),
         )
         old, new = self._old_contacts, self._new_contacts
@@ -112,10 +114,13 @@ class Months:
         self.earlier_tokens = offered + holders
         self._known_to = totals(holders.token, np.ones_like(holders.token), window.nodes)
 
-    def _trace(self, places: Places, sites: int, last_month: int) -> None:
-        self.earlier = traces_of(places, np.arange(len(self.node)), days_between(0, last_month))
-        self.latest = traces_of(places, self.line, days_between(last_month, DAYS))
-        self._visitors = visitors_of(self.earlier, sites)
+    def _trace(self, window: Window) -> None:
+        last_month = window.month_starts[-1]
+        self.earlier = traces_of([window.places, window.former.places], days_between(0, last_month))
+        self.latest = traces_of(
+            [places_of(window.places, self.line)], days_between(last_month, DAYS)
+        )
+        self._visitors = visitors_of(self.earlier, len(window.antennas.name))
 
     def _list_contacts(self, window: Window) -> None:
         pairs = window.pairs
@@ -154,7 +159,7 @@ class Models:
         return against_stranger, self.housemate.odds(features) * self.housemates
 
 
-def _fit(months: Months, is_example: NDArray[np.bool_], calling: Keys) -> Models | None:
+def _fit(months: MonthComparison, is_example: NDArray[np.bool_], calling: Keys) -> Models | None:
     lines, rows = len(months.node), np.flatnonzero(is_example).astype(np.int32)
     if len(rows) < FEWEST_EXAMPLES:
         return None

@@ -43,7 +43,7 @@ def likelihood_ratios(signs: NDArray[np.int64], linked: Numbers, missed: Numbers
 
 def _cell_agreement(places: Places, site_of_antenna: Int32s, a: Int32s, b: Int32s) -> NDArray:
     """How far two lines favour the same cells, as two SIMs in one handset do."""
-    days = count_days(places.nights | places.days | places.edges)
+    days = count_days(places.nights | places.days | places.shoulders)
     days *= site_of_antenna[places.antenna] >= 0
     line = owners(places.start)
     share = days / np.maximum(np.bincount(line, days)[line], 1)

@@ -6,15 +6,15 @@ household alone, and the households that were found say whether it lives there.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.groups import at_both_ends, pair_ends, pair_keys
 from hearthline.graph.lookups import distinct, positions, totals
-from hearthline.graph.threads import side_by_side
-from hearthline.graph.window import Int32s, Window
+from hearthline.graph.threads import in_chunks, side_by_side
+from hearthline.graph.window import Int32s, Pairs, Window
 from hearthline.people.matching import FEWEST_EXAMPLES, Classifier, Numbers
 from hearthline.people.similarity import Features
 
@@ -23,20 +23,63 @@ EXAMPLES = 20_000
 # That a number is known to very few households is no sign: so is any number in another city.
 # Only beyond this many does it count, against a shop or a service.
 FEW_HOUSEHOLDS = 3
+HOURS = ("night", "evening", "work", "weekend")
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Calls and texts."""
+
+    pairs: Pairs
+    of_node: Int32s
+    of_household: NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Acquaintances:
-    """One entry per household and node that some of its members are in touch with.
-
-    Every number off the network is there, and a sample of the subscribers, as examples.
-    """
+    """One entry per household and node that some of its members are in touch with."""
 
     household: Int32s
     node: Int32s
-    lives_there: NDArray[np.bool_]
-    features: Features
-    called_home: NDArray[np.bool_]  # per subscriber: it was in touch with its own household
+    known_to: Int32s  # how many households are in touch with the node
+    sums: dict[str, NDArray[np.float32]]  # over the pairs of the node and a member
+
+    @classmethod
+    def of(
+        cls,
+        household: Int32s,
+        member: Int32s,
+        other: Int32s,
+        row: NDArray,
+        traffic: Traffic,
+        most: int,
+    ) -> Self:
+        """Up to `most` evenly spaced entries, from some rows of the pairs and their two ends."""
+        keys, nodes = pair_keys(household[member], other), len(traffic.of_node)
+        entries = distinct(keys)
+        known_to = totals(entries.astype(np.int32), np.ones(len(entries), np.int32), nodes)
+        entries = entries[:: len(entries) // most + 1]
+        home, node = pair_ends(entries)
+        wanted = np.zeros(nodes, bool)
+        wanted[node] = True
+        kept = np.flatnonzero(wanted[other])
+        entry, row, pairs = positions(keys[kept], entries), row[kept], traffic.pairs
+
+        def total(values: NDArray) -> NDArray[np.float32]:
+            return totals(entry, values, len(entries)).astype(np.float32)
+
+        texts = pairs.texts_ab[row], pairs.texts_ba[row]
+        sent = pairs.calls_ab[row] + texts[0], pairs.calls_ba[row] + texts[1]
+        sums = {name: total(getattr(pairs, name)[row]) for name in ("timed", "days", *HOURS)} | {
+            "events": total(sent[0] + sent[1]),
+            "answered": total(np.minimum(*sent)),
+            "texts": total(texts[0] + texts[1]),
+            # The limit keeps a sum within 32 bits.
+            "seconds": total(np.minimum(pairs.seconds_ab[row] + pairs.seconds_ba[row], 1 << 24)),
+            "members": total(np.ones_like(entry)),
+            "of_members": total(traffic.of_node[member[kept]]),
+        }
+        return cls(home, node, known_to[node], sums)
 
 
 def people_elsewhere(window: Window, household: Int32s) -> Numbers | None:
@@ -45,29 +88,45 @@ def people_elsewhere(window: Window, household: Int32s) -> Numbers | None:
     Returns None if too few housemates call each other to learn from, or if the calls name no
     number off the network.
     """
-    lines, size = len(window.lines), np.bincount(household)
-    pairs = window.pairs
-    events = pairs.events()
-    of_node = at_both_ends(pairs, window.nodes, events).astype(np.float64)
-    traffic = np.bincount(household, of_node[:lines], len(size))
-    known = _acquaintances(window, household, events, of_node, traffic)
-    examples = np.flatnonzero(known.node < lines)
-    outside = np.flatnonzero(known.node >= lines)
-    label = known.lives_there[examples]
-    if min(label.sum(), (~label).sum()) < FEWEST_EXAMPLES or not len(outside):
+    pairs, lines, size = window.pairs, len(window.lines), np.bincount(household)
+    of_node = at_both_ends(pairs, window.nodes, pairs.events())
+    traffic = Traffic(pairs, of_node, np.bincount(household, of_node[:lines], len(size)))
+    inward = np.flatnonzero(pairs.b < lines)
+    outward = np.flatnonzero((pairs.a < lines) & (pairs.b >= lines))
+    a, b = pairs.a[inward], pairs.b[inward]
+    # Every number off the network is judged. A sample of the subscribers serves as examples.
+    outside, examples = side_by_side(
+        lambda: Acquaintances.of(
+            household, pairs.a[outward], pairs.b[outward], outward, traffic, len(outward) + 1
+        ),
+        lambda: Acquaintances.of(
+            household, np.r_[a, b], np.r_[b, a], np.r_[inward, inward], traffic, EXAMPLES
+        ),
+    )
+    label = household[examples.node] == examples.household
+    if min(label.sum(), (~label).sum()) < FEWEST_EXAMPLES or not len(outward):
         return None
-    odds = Classifier.fit(known.features[examples], label).odds(known.features[outside])
+    overall = {name: each.sum() + outside.sums[name].sum() for name, each in examples.sums.items()}
+    model = Classifier.fit(_features(examples, slice(None), label, traffic, size, overall), label)
+
+    def judge(first: int, stop: int) -> Numbers:
+        return model.odds(_features(outside, slice(first, stop), False, traffic, size, overall))
+
+    odds = np.concatenate(in_chunks(judge, len(outside.node), chunk=1 << 15))
     odds *= _prior_shift(odds, label.mean())
     # A number lives in one home at most.
-    probability = odds / (1 + np.bincount(known.node[outside], odds)[known.node[outside]])
-    in_touch = np.bincount(known.household[outside], probability, len(size))
+    probability = odds / (1 + np.bincount(outside.node, odds)[outside.node])
+    in_touch = np.bincount(outside.household, probability, len(size))
 
     # A quiet household may have residents whom it never called. Its share of those comes from how
     # often subscribers were in touch with the rest of their household.
+    called_home, at_home = np.zeros(lines, bool), household[a] == household[b]
+    called_home[a[at_home]] = called_home[b[at_home]] = True
     shared = np.flatnonzero(size[household] > 1)
     shared = shared[:: len(shared) // EXAMPLES + 1]
-    rest = _activity(traffic[household[shared]] - of_node[shared], size[household[shared]] - 1)
-    odds = Classifier.fit(rest, known.called_home[shared]).odds(_activity(traffic, size))
+    homes = household[shared]
+    rest = _activity(traffic.of_household[homes] - of_node[shared], size[homes] - 1)
+    odds = Classifier.fit(rest, called_home[shared]).odds(_activity(traffic.of_household, size))
     reached = odds / (1 + odds)
     return in_touch + (1 - reached) * in_touch.sum() / reached.sum()
 
@@ -88,51 +147,30 @@ def _prior_shift(odds: Numbers, share: float) -> float:
     return shift
 
 
-def _acquaintances(
-    window: Window, household: Int32s, events: Int32s, of_node: NDArray, traffic: NDArray
-) -> Acquaintances:
-    """Nothing here uses what a subscriber does with numbers off the network, or where it is."""
-    pairs, lines = window.pairs, len(window.lines)
-    on_network, outward = (
-        np.flatnonzero(pairs.b < lines),
-        np.flatnonzero((pairs.a < lines) & (pairs.b >= lines)),
-    )
-    a, b = pairs.a[on_network], pairs.b[on_network]
-    called_home = np.zeros(lines, bool)
-    at_home = household[a] == household[b]
-    called_home[a[at_home]] = called_home[b[at_home]] = True
+def _features(
+    known: Acquaintances,
+    rows: slice,
+    lives_there: NDArray[np.bool_] | bool,
+    traffic: Traffic,
+    household_size: NDArray[np.int64],
+    overall: dict[str, float],
+) -> Features:
+    """Nothing here uses what a subscriber does with numbers off the network, or where it is.
 
-    # A row is a pair, seen from a member of a household.
-    sides = [
-        (np.r_[on_network, on_network], np.r_[a, b], np.r_[b, a], EXAMPLES),
-        (outward, pairs.a[outward], pairs.b[outward], len(outward) + 1),
-    ]
-    inside, outside = side_by_side(
-        *(partial(_entries, household, window.nodes, *side) for side in sides)
-    )
-    home, node, known_to, row, member = (
-        np.r_[one, two] for one, two in zip(inside[1:], outside[1:], strict=True)
-    )
-    entry = np.r_[inside[0], outside[0] + len(inside[1])]
-
-    def total(values: NDArray) -> NDArray[np.float32]:
-        return totals(entry, values[row], len(home)).astype(np.float32)
-
-    lives_there = np.append(household, -1)[np.minimum(node, lines)] == home
-    count, members = total(events), total(np.ones_like(events))
-    size = np.bincount(household)[home] - lives_there
-    of_rest = traffic[home] - lives_there * of_node[node]
-    of_members = np.bincount(entry, of_node[member])
-    seconds = total(np.minimum(pairs.seconds_ab + pairs.seconds_ba, 1 << 24))
-    timed = total(pairs.timed)
-    usual_seconds = (seconds.sum() + 1) / (timed.sum() + 1)
-    length = np.log((seconds + usual_seconds) / (timed + 1) / usual_seconds + 0.01)
-    one_way = total(np.minimum(pairs.calls_ab + pairs.texts_ab, pairs.calls_ba + pairs.texts_ba))
+    A subscriber who `lives_there` is taken out of its household, to look as an outsider would.
+    """
+    sums, home = {name: each[rows] for name, each in known.sums.items()}, known.household[rows]
+    count, members, of_members = sums["events"], sums["members"], sums["of_members"]
+    size = (household_size[home] - lives_there).astype(np.float32)
+    of_rest = traffic.of_household[home] - lives_there * traffic.of_node[known.node[rows]]
+    of_rest = of_rest.astype(np.float32)
+    usual_seconds = (overall["seconds"] + 1) / (overall["timed"] + 1)
+    length = np.log((sums["seconds"] + usual_seconds) / (sums["timed"] + 1) / usual_seconds + 0.01)
     volume = np.log(count)
     columns = [
         volume,
         volume**2,
-        np.log(total(pairs.days) + 1),
+        np.log(sums["days"] + 1),
         np.log(count / of_rest),
         count / of_members,
         np.log(members),
@@ -140,41 +178,14 @@ def _acquaintances(
         np.log(size),
         np.log1p(np.maximum(of_rest - of_members, 0)),  # the traffic of those who never called it
         (members > 1) * volume,
-        np.log(np.maximum(known_to / FEW_HOUSEHOLDS, 1)),
-        one_way / count,
+        np.log(np.maximum(known.known_to[rows].astype(np.float32) / FEW_HOUSEHOLDS, 1)),
+        sums["answered"] / count,
         length,
         length * volume,
         np.maximum(length, 0) * volume,
     ]
-    for part in (
-        pairs.night,
-        pairs.evening,
-        pairs.work,
-        pairs.weekend,
-        pairs.texts_ab + pairs.texts_ba,
-    ):
-        within = total(part)
+    for name in (*HOURS, "texts"):
         # The excess over the usual share, in units that grow with the evidence.
-        columns.append((within - count * (within.sum() / max(count.sum(), 1))) / np.sqrt(count + 4))
-    return Acquaintances(home, node, lives_there, np.array(columns, np.float32).T, called_home)
-
-
-def _entries(
-    household: Int32s, nodes: int, row: NDArray, member: Int32s, other: Int32s, most: int
-) -> tuple[NDArray, ...]:
-    """Up to `most` evenly spaced entries, each a household and a node that it is in touch with.
-
-    Returns the entry of each row that has one; each entry's household, its node and the number of
-    households that know the node; and those rows, with their members.
-    """
-    keys = pair_keys(household[member], other)
-    entries = distinct(keys)
-    known_to = totals(entries.astype(np.int32), np.ones(len(entries), np.int32), nodes)
-    entries = entries[:: len(entries) // most + 1]
-    home, node = pair_ends(entries)
-    wanted = np.zeros(nodes, bool)
-    wanted[node] = True
-    kept = np.flatnonzero(wanted[other])
-    entry = positions(keys[kept], entries)
-    kept = kept[entry >= 0]
-    return entry[entry >= 0], home, node, known_to[node], row[kept], member[kept]
+        usual = overall[name] / max(overall["events"], 1)
+        columns.append((sums[name] - count * usual) / np.sqrt(count + 4))
+    return np.array(columns, np.float32).T

@@ -18,7 +18,7 @@ from hearthline.people.merge import lines_of
 from hearthline.people.persons import People
 from hearthline.people.register import Edges, Register, edges_within
 from hearthline.people.second_sims import SitesSeen, find_second_sims
-from hearthline.people.traces import days_seen, joined_places
+from hearthline.people.traces import days_seen
 
 __all__ = ["Known", "People", "find_people"]
 
@@ -73,7 +73,7 @@ def _evidence(by_cell: Window, sites: Sites, known: Known) -> LinkInputs:
     lines = Lines(*(np.append(getattr(window.lines, n), getattr(former.lines, n)) for n in names))
     node = np.append(np.arange(len(window.lines), dtype=np.int32), former.node)
     nobody = np.full(len(node), -1, np.int32)
-    turnover = Turnover(lines, node, joined_places(window.places, former.places), nobody, nobody)
+    turnover = Turnover(lines, node, nobody, nobody)
     apart = np.empty((0, 2), np.int32) if known.apart is None else known.apart
     return LinkInputs(by_cell, sites, window, turnover, (apart[:, 0], apart[:, 1]))
 
@@ -166,7 +166,7 @@ def _second_sims(
     def places_of_groups(chosen: NDArray[np.int64]) -> Places:
         place = np.full(len(register), -1, np.int32)
         place[chosen] = np.arange(len(chosen))
-        return by_owner([evidence.turnover.places], place[owner], len(chosen))
+        return by_owner([window.places, window.former.places], place[owner], len(chosen))
 
     home = home_antennas(window)
     first_site = np.append(window.places.antenna, -1)[window.places.start[:-1]]

@@ -1,4 +1,4 @@
-"""From the likeness of pairs to the probability that each is one person."""
+"""Turn pairs' similarity into the probability of one person: logistic regression, then matching."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -16,13 +16,12 @@ from hearthline.graph.groups import Keys, pair_keys, pairs_within, rows_of, rows
 from hearthline.graph.lookups import distinct
 from hearthline.graph.places import Masks
 from hearthline.graph.threads import in_chunks
-from hearthline.graph.window import Int32s, Lines, Places
+from hearthline.graph.window import DAYS, Int32s, Lines, Places
 from hearthline.people.candidates import best_matches, place_tokens
 from hearthline.people.corroboration import likelihood_ratios
 from hearthline.people.matching import FEWEST_EXAMPLES, Classifier, Links, Numbers, one_to_one
 from hearthline.people.similarity import Features, compare_nights, compare_places
 from hearthline.people.traces import (
-    DAYS,
     Traces,
     days_between,
     days_seen,
@@ -30,6 +29,7 @@ from hearthline.people.traces import (
     visitors_of,
 )
 
+# The limits below trade precision for recall. docs/people.md has their result on generated cities.
 # The model is fitted to the lines of whole home sites, up to about this many.
 SAMPLE_LINES = 5_000
 # A new link needs this probability. Most links are far surer, so their precision is higher.
@@ -147,7 +147,7 @@ def _candidates(
     search: bool = True,
 ) -> Scored:
     """`line` gives the line of each entry of `places`, in ascending order."""
-    traces = traces_of(places, np.arange(len(line)), EVERY_DAY)
+    traces = traces_of([places], EVERY_DAY)
     pairs = np.empty(0, np.int64) if known is None else known
     if search:
         tokens = place_tokens(traces, by_night=True)
@@ -174,8 +174,7 @@ def _fit(
     places: Places, sites: int, key: NDArray[np.uint64], line: NDArray[np.int64], real: Scored
 ) -> Classifier | None:
     """Learn to tell a line's other part from the parts of other lines."""
-    everyone = np.arange(len(key))
-    main, second = (traces_of(part, everyone, EVERY_DAY) for part in _deal(places, key))
+    main, second = (traces_of([part], EVERY_DAY) for part in _deal(places, key))
     offered = place_tokens(main, by_night=True)
     a, b = best_matches(place_tokens(second, by_night=True), offered, offered.per_line(len(key)))
     if min((a == b).sum(), (a != b).sum()) < FEWEST_EXAMPLES:
@@ -249,7 +248,7 @@ def _deal(places: Places, key: NDArray[np.uint64]) -> tuple[Places, Places]:
         for masks, to_both in [
             (places.nights, at_night),
             (places.days, by_chance / 2),
-            (places.edges, by_chance / 2),
+            (places.shoulders, by_chance / 2),
         ]
     ]
     main, second = (

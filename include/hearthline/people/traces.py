@@ -1,9 +1,11 @@
 """Where and when each line was seen, in the form that two lines are compared in.
 
-A trace is a window's places at the level of sites. Cells are left out on purpose: a person's other
-handset favours other bands, while a line's own earlier records, which the models learn from, don't.
+A trace is a window's places at the level of sites. Cells are left out on purpose. The models learn
+from a line compared with itself, whose cells always agree, but a person's second handset often
+favours other cells of the same site.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +16,9 @@ from hearthline.graph.groups import Members
 from hearthline.graph.lookups import frozen
 from hearthline.graph.places import Masks, places_of
 from hearthline.graph.threads import in_chunks
-from hearthline.graph.window import Int32s, Places
+from hearthline.graph.window import DAYS, Int32s, Places
 
 NIGHT, WAKING = 0, 1
-DAYS = 128  # the bits of a mask
 
 
 class Traces(NamedTuple):
@@ -44,16 +45,19 @@ def days_between(first: int, stop: int) -> NDArray[np.uint64]:
     return np.packbits((days >= first) & (days < stop), bitorder="little").view(np.uint64)
 
 
-def traces_of(places: Places, lines: NDArray[np.integer], days: NDArray[np.uint64]) -> Traces:
-    """The traces of some lines, in the order given, on the days of a mask."""
-    room = np.diff(places.start)[lines].sum()
-    start, site = np.zeros(len(lines) + 1, np.int64), np.empty(room, np.int32)
-    nights, visits = np.empty((room, 2), np.uint64), np.empty((room, 2), np.uint8)
-    home = np.full(len(lines), -1, np.int32)
-    columns = map(
-        frozen, (places.start, places.antenna, *places.masks, lines.astype(np.int64), days)
+def traces_of(parts: Sequence[Places], days: NDArray[np.uint64]) -> Traces:
+    """The traces of the lines of each part in turn, on the days of a mask."""
+    lines, room = (
+        sum(len(part.start) - 1 for part in parts),
+        sum(len(part.antenna) for part in parts),
     )
-    _select(*columns, Traces(start, site, nights, visits, home))
+    start, site = np.zeros(lines + 1, np.int64), np.empty(room, np.int32)
+    nights, visits = np.empty((room, 2), np.uint64), np.empty((room, 2), np.uint8)
+    home, done = np.full(lines, -1, np.int32), 0
+    for part in parts:
+        columns = map(frozen, (part.start, part.antenna, *part.masks, days))
+        _select(*columns, Traces(start[done:], site, nights, visits, home[done:]))
+        done += len(part.start) - 1
     return Traces(start, site[: start[-1]], nights[: start[-1]], visits[: start[-1]], home)
 
 
@@ -69,17 +73,6 @@ def visitors_of(traces: Traces, sites: int) -> Visitors:
 def owners(start: NDArray[np.int64]) -> Int32s:
     """The line of each entry."""
     return np.repeat(np.arange(len(start) - 1, dtype=np.int32), np.diff(start))
-
-
-def joined_places(first: Places, second: Places) -> Places:
-    """The lines of `first`, and then those of `second`."""
-    return Places(
-        np.append(first.start, first.start[-1] + second.start[1:]),
-        *(
-            np.concatenate([getattr(first, name), getattr(second, name)])
-            for name in ("antenna", "nights", "days", "edges")
-        ),
-    )
 
 
 def days_seen(places: Places, lines: NDArray | None = None) -> tuple[Int32s, Int32s, Int32s]:
@@ -108,14 +101,14 @@ def _days_seen(
     start: NDArray[np.int64],
     nights: Masks,
     days: Masks,
-    edges: Masks,
+    shoulders: Masks,
     seen: Int32s,
 ) -> None:
     for line in range(first, stop):
         early = late = np.uint64(0)
         for entry in range(start[line], start[line + 1]):
-            early |= nights[entry, 0] | days[entry, 0] | edges[entry, 0]
-            late |= nights[entry, 1] | days[entry, 1] | edges[entry, 1]
+            early |= nights[entry, 0] | days[entry, 0] | shoulders[entry, 0]
+            late |= nights[entry, 1] | days[entry, 1] | shoulders[entry, 1]
         seen[0, line], seen[1, line] = first_and_last(early, late)
         seen[2, line] = popcount(early) + popcount(late)
 
@@ -126,29 +119,29 @@ def _select(
     site: Int32s,
     nights: Masks,
     days: Masks,
-    edges: Masks,
-    lines: NDArray[np.int64],
+    shoulders: Masks,
     span: NDArray[np.uint64],
     traces: Traces,
 ) -> None:
     new_start, new_site, new_nights, count, home = traces
-    kept = 0
-    for row, line in enumerate(lines):
+    kept = new_start[0]
+    for line in range(len(start) - 1):
         most = 0
         for entry in range(start[line], start[line + 1]):
             by_night = waking = off_work = 0
             for word in range(2):
                 new_nights[kept, word] = nights[entry, word] & span[word]
                 by_night += popcount(new_nights[kept, word])
-                waking += popcount((days[entry, word] | edges[entry, word]) & span[word])
-                off_work += popcount(edges[entry, word] & span[word])
+                waking += popcount((days[entry, word] | shoulders[entry, word]) & span[word])
+                off_work += popcount(shoulders[entry, word] & span[word])
             new_site[kept], count[kept, NIGHT], count[kept, WAKING] = site[entry], by_night, waking
             kept += by_night + waking > 0
             # Evenings stand in for nights where a line has few, as with antennas on calls only.
+            # The weights only put nights before evenings, and evenings before working hours.
             homely = 16 * by_night + 4 * off_work + waking
             if homely > most:
-                most, home[row] = homely, site[entry]
-        new_start[row + 1] = kept
+                most, home[line] = homely, site[entry]
+        new_start[line + 1] = kept
 
 
 @compiled

@@ -155,7 +155,7 @@ def _no_places(lines: int) -> Places:
 
 def _places_of(places: Places, first: int, stop: int) -> Places:
     rows = slice(places.start[first], places.start[stop])
-    columns: tuple[NDArray, ...] = places.antenna, places.nights, places.days, places.edges
+    columns: tuple[NDArray, ...] = places.antenna, places.nights, places.days, places.shoulders
     return Places(places.start[first : stop + 1] - rows.start, *(each[rows] for each in columns))
 
 
