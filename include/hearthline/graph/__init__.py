@@ -1,4 +1,4 @@
-"""The relationship graph: pair evidence, sparse graphs and their communities."""
+"""The relationship graph as arrays, its antennas and sites, and Louvain community detection."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -1,4 +1,4 @@
-"""What the lines that use antennas say about them: which are one place, and which are no place.
+"""Cluster antennas into sites, and find placeholders, from the lines that use them.
 
 Nothing here needs positions.
 """
@@ -17,6 +17,7 @@ from hearthline.graph.window import Int32s, Pairs, Places, Window
 # The least correlations at which two groups of antennas are one place, chosen on generated cities.
 SAME_USERS = 0.27  # between their users
 SAME_CIRCLES = 0.2  # between one's residents and the contacts of the other's
+# The rest are chosen values, checked only through the accuracy on generated cities.
 LEAST_USERS = 3  # an antenna that only one couple uses may as well be their holiday cottage
 FEW_TIES = 1.0  # added to each antenna's ties with itself, so that one or two calls join nothing
 NEAR = 0.005  # the least correlation between neighbours' users

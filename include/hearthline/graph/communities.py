@@ -20,6 +20,7 @@ from hearthline.graph import community_loops as loops
 from hearthline.graph.community_loops import EdgeLists, Moves, Nodes
 from hearthline.graph.threads import thread_count
 
+# These trade modularity for time, as `python -m benchmarks.louvain` measures.
 BATCHES = 7  # to a sweep; a batch is every 7th node, so that one community does not snowball
 MOST_SWEEPS = 32
 LEAST_GAIN = 0.1  # the modularity that makes reading a large graph once more worth its time

@@ -10,10 +10,8 @@ from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import Pairs, Window
 from hearthline.settings.households import HouseholdSettings
 
-# These are judgements, not fitted values. People and services lie far apart on each measure.
-ONE_WAY_SHARE = (
-    0.8  # a service's traffic goes one way only with at least this share of its contacts
-)
+# Chosen values, checked only through the accuracy on generated cities.
+ONE_WAY_SHARE = 0.8  # of a service's contacts, at least this share have traffic one way only
 USUAL_REACH_TIMES = 8  # a service reaches this many times the subscribers that a usual line does
 BEYOND_DOUBT_TIMES = 25  # at this many times that limit, it is a service even if people answer it
 PERSONAL_CALLS = 3  # voice calls each way that mark a tie as personal

@@ -1,4 +1,4 @@
-"""Group antennas into sites, and give the window's places at that level.
+"""Group antennas into sites, and merge each line's places to match.
 
 An antenna in a real extract is one cell: a sector and a band of a site (a mast). Handsets in one
 room use different cells, and cells are renamed, so "where a line sleeps" is a site.

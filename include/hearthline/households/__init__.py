@@ -1,0 +1,1 @@
+"""Group lines into households and carry their IDs. Start at `detect.py` and `identity.py`."""

@@ -1,4 +1,4 @@
-"""Find the households of persons, and give the answer for their lines."""
+"""Detect households with each person's lines merged, and then give the result for every line."""
 
 from dataclasses import fields, replace
 from typing import Any

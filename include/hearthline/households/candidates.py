@@ -26,7 +26,8 @@ from hearthline.graph.window import Int32s
 from hearthline.households.colocated import colocated_pairs
 from hearthline.households.facts import Profiles
 
-MOST_CONTACTS = 40  # having a number in common means little if more subscribers have it
+# Chosen values, checked only through the accuracy on generated cities.
+MOST_CONTACTS = 40  # a contact makes no candidates if more subscribers than this have it
 LINKED_IN_A_HOME = 0.5  # an address is a home if most of its pairs call or share an account
 
 

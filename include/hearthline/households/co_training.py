@@ -1,8 +1,9 @@
 """Fit the probability that two linked lines share a home, without labels, by co-training.
 
-Lines are linked by a call or a small account. Their signals fall into two views: places (or the
-best substitute) and the rest. If sharing a home is all that connects the views, each can teach the
-other: fit each to the current probabilities, add their log-odds, and repeat.
+Two lines are linked if they have a call or a small account in common. Co-training needs two
+independent views of such a pair. The first is its places or, without antennas, the best substitute,
+such as addresses. The second is every other signal. Each view's model is fitted to the current
+probabilities, their log-odds are added to give new probabilities, and that is repeated.
 """
 
 from dataclasses import dataclass, replace
@@ -12,15 +13,16 @@ from numpy.typing import NDArray
 
 from hearthline.graph.window import Floats
 from hearthline.households.known import SURE
-from hearthline.households.model import Model, Sample, blind_terms, rules_of_thumb, topics_of
+from hearthline.households.model import Model, PairSample, blind_terms, rules_of_thumb, topics_of
 from hearthline.households.signals import PLACE_TOPICS, Topic
 from hearthline.households.splines import Basis, Regression
 from hearthline.logistic import sigmoid
 
+# Chosen values, checked only through the accuracy on generated cities.
 ROUNDS = 14  # the probabilities hardly move after a dozen
 PLAINLY_APART = 1.0  # of the signal `apart`: no site in common in about four nights of each line
 NEXT_DOOR = 0.3  # of the signal `beside`: such lines may be in one home between two sites
-LEAST_SHARE = 0.005  # of calling pairs, that a view must speak for, and against
+LEAST_SHARE = 0.005  # a first view must label this share of calling pairs yes, and as many no
 # A third of the pairs on small accounts live apart in generated cities. Twice that means that the
 # places are being misread.
 MOST_PLANS_APART, ENOUGH_PLANS = 2 / 3, 50
@@ -35,7 +37,7 @@ class FirstView:
     verdict: Floats  # per pair: 1, 0, or NaN where it has no opinion
 
 
-def co_train(sample: Sample) -> tuple[str, Model]:
+def co_train(sample: PairSample) -> tuple[str, Model]:
     """The name of the first view, or "nothing", and the model."""
     first = _first_view(sample)
     if first is None:
@@ -58,7 +60,7 @@ def co_train(sample: Sample) -> tuple[str, Model]:
     return first.name, model
 
 
-def places_seem_misread(sample: Sample) -> bool:
+def places_seem_misread(sample: PairSample) -> bool:
     """Whether most lines on family plans seem to sleep apart: a test that needs no labels."""
     seen = (sample["same_account"] > 0) & (np.abs(sample["same_places"]) > 0.15)
     return (
@@ -66,11 +68,11 @@ def places_seem_misread(sample: Sample) -> bool:
     )
 
 
-def _first_view(sample: Sample) -> FirstView | None:
+def _first_view(sample: PairSample) -> FirstView | None:
     """The best view that has an opinion often enough."""
     places, tied = sample["same_places"] * (not places_seem_misread(sample)), sample["tied"] > 0
     account, contacts = sample["same_account"] > 0, sample["contacts"] > 0
-    # A name, topics, pairs spoken for, pairs spoken against, and how many of each it takes.
+    # A view's name and topics, the pairs it labels yes, those it labels no, and the fewest of each.
     views: list[tuple[str, tuple[Topic, ...], NDArray, NDArray, int]] = [
         ("places", PLACE_TOPICS, places > 0.05, places < -0.1, 15),
         ("addresses", ("address",), sample["same_address"] > 0, sample["other_address"] > 0, 50),

@@ -16,7 +16,7 @@ from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import DAYS, Int32s
 from hearthline.households.stays import Stays
 
-# These limits trade time for candidates, and were set by judgement.
+# Chosen values, checked only through the accuracy on generated cities.
 MOST_VISITORS = 16  # a visit that more residents made says little, and its pairs are quadratic
 MOST_NIGHTS = 20  # with more nights at a site, it is no trip, and their dates say little
 HABIT_SHARE = 0.1  # of a line's sightings at some time of day

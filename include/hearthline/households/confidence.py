@@ -1,4 +1,4 @@
-"""How far to trust each line's place in its household.
+"""Estimate each line's confidence: the probability that it is in the right household.
 
 For a line with housemates, it is the probability that it lives with at least half of them. For a
 line on its own, it is the probability that it lives with no other subscriber.

@@ -1,4 +1,4 @@
-"""Obey corrections: these two lines are together, or apart.
+"""Apply the `corrections` feed, which says that two lines live together or apart.
 
 Where they contradict each other `apart` wins, since wrongly joining two people does more harm
 than wrongly parting them; and a newer `together` wins over an older one.

@@ -1,4 +1,4 @@
-"""What goes into a search for households besides the window, and what comes out."""
+"""The inputs and results of household detection."""
 
 from dataclasses import dataclass, field
 from typing import Self

@@ -1,4 +1,4 @@
-"""What changed between last month's households and this month's, and why."""
+"""List the events between last month's households and this month's, such as a line's leaving."""
 
 import numpy as np
 import pyarrow as pa

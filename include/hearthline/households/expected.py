@@ -1,4 +1,4 @@
-"""How good the month's households probably are, without labels, and what would make them better."""
+"""Estimate the month's pairwise F1 without labels, and say which feed would raise it most."""
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from hearthline.households.linkage import ScoredPairs
 from hearthline.households.scoring import pairwise_f1
 from hearthline.households.weighing import Weighing
 
-HOUSEMATES = 1.5  # pairs missed for each line wrongly left alone: some homes have three or more
+# The pairs missed for each line wrongly left alone. It is 1 in a couple and 2 in a home of three.
+HOUSEMATES = 1.5
 LOW_F1 = 0.85  # below it, about one pair in six is wrong or missing
 # Below this presence in the window, the median line is seen at home less than twice a week.
 THIN_PRESENCE = 26 / 90

@@ -1,4 +1,4 @@
-"""The raw facts about a batch of pairs, from which signals and explanations are both made."""
+"""Gather the facts about each line and pair, from which signals and explanations are made."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""The published methods, `ties` and `location`: fixed weights, Louvain, then homes inside it."""
+"""The methods `ties` and `location`: fixed weights, Louvain, then homes inside each community."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""Where each household lives, and whether it has moved since last month."""
+"""Find each household's home site and antenna, and whether it has moved since last month."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from hearthline.households.presence import Sightings, prefetch_entries, presence
 from hearthline.households.stays import Stays
 
 # A home between two sites keeps last month's while that has this share of the other's presence:
-# a margin against flicker, set by judgement.
+# a chosen margin, so that it does not flip from month to month.
 STILL_HOME = 0.5
 # One or two homes in a hundred move in a month, and not to one site. When this many go from one
 # site to another together, a mast was built, closed or retuned.

@@ -1,4 +1,4 @@
-"""Homes that a survey gave: learn from half, score on the other half, and heed them all."""
+"""Use the homes of a survey: fit to half, score on the other half, then apply all as evidence."""
 
 from dataclasses import replace
 
@@ -11,9 +11,12 @@ from hearthline.graph.window import Floats, Int32s, Lines
 from hearthline.households.detection import Figures
 from hearthline.households.scoring import NO_SURVEY, pair_counts, pairwise_f1
 
-SURE = 0.9
-MOST_UNLISTED = 0.15  # of known lines' sure ties, more lead to unknown lines in a partial survey
-SURVEY = 6.0  # what a survey's word is worth, in log-odds
+# Chosen values, checked only through the accuracy on generated cities.
+SURE = 0.9  # a pair with a higher probability is taken as housemates, whatever the survey says
+# A survey is taken to leave out some lines of its homes if more than this share of its lines' sure
+# ties lead to lines that it doesn't list.
+MOST_UNLISTED = 0.15
+SURVEY = 6.0  # the log-odds that the survey adds or takes away: odds of about 400 to 1
 RESAMPLES = 400  # of the bootstrap; the interval's ends are then steady to about 0.002
 
 
@@ -37,8 +40,10 @@ class KnownHomes:
         ends = self._known_ends(a, b)[chance > SURE]
         return bool((ends == 1).sum() <= MOST_UNLISTED * (ends + (ends == 2)).sum())
 
-    def heeded(self, a: Int32s, b: Int32s, log_odds: Floats, doubt: Floats, whole: bool) -> Floats:
-        """The log-odds once the survey is heard. It ages, so `doubt` can outweigh it."""
+    def with_survey(
+        self, a: Int32s, b: Int32s, log_odds: Floats, doubt: Floats, whole: bool
+    ) -> Floats:
+        """The log-odds with the survey as evidence. It ages, so `doubt` can outweigh it."""
         parted = self._known_ends(a, b) >= (1 if whole else 2)
         return np.where(
             same(self.home, a, b),

@@ -27,13 +27,14 @@ from hearthline.households.weighing import Weighing, weigh_candidates
 from hearthline.logistic import logit, sigmoid
 from hearthline.settings.households import HouseholdSettings
 
+# Chosen values, checked only through the accuracy on generated cities.
 NEGLIGIBLE = 0.05  # a less likely pair is not stored, and a call alone weighs this in Louvain
 # Log-odds for having surely shared a home last month, or not. They are small because last month's
 # window holds much the same records.
 WERE_TOGETHER, WERE_APART = 0.8, -0.6
 # More log-odds for a silent line, halved at this many calls and texts. In the roughest generated
 # cities it saves a quarter of the needless ID changes, and costs about 0.01 of F1.
-RELUCTANCE, QUIET_TRAFFIC = 2.0, 20
+HYSTERESIS, QUIET_TRAFFIC = 2.0, 20
 STAYING = 0.97  # the chance that last month's housemates still are, with nothing new to go on
 SEEN_APART = 5.0  # what a unit of the signal `apart` takes off older knowledge, in log-odds
 
@@ -57,13 +58,13 @@ def learned_groups(profiles: Profiles, hints: Hints, settings: HouseholdSettings
         figures = known.score(surveyed, figures)
     doubt = SEEN_APART * pairs.apart
     remembered = _with_last_month(profiles, hints, a, b, pairs.log_odds, doubt)
-    final = known.heeded(a, b, remembered, doubt, whole)
+    final = known.with_survey(a, b, remembered, doubt, whole)
     chance = sigmoid(final)
     scored = replace(unaided, chance=chance)
     likely = np.maximum(chance, unaided.chance) >= NEGLIGIBLE
 
     def merge() -> tuple[Int32s, float | None]:
-        steadied = sigmoid(final + _reluctance(profiles, hints, a, b, doubt))
+        steadied = sigmoid(final + _hysteresis(profiles, hints, a, b, doubt))
         homes = merge_lines(replace(unaided, chance=steadied), settings.min_probability, largest)
         if weighing.taught_by not in (
             "places",
@@ -95,7 +96,7 @@ def learned_groups(profiles: Profiles, hints: Hints, settings: HouseholdSettings
 
 
 def _scored(weighing: Weighing, lines: int) -> ScoredPairs:
-    """The pairs on this month's evidence alone, and each one's say in a merge.
+    """The pairs on this month's evidence alone, and each one's weight (`say`) in average linkage.
 
     That two lines are not linked counts against merging their groups only as far as it is
     surprising: less where many housemates are not linked, and where the two lines' places agree.
@@ -127,7 +128,7 @@ def _with_last_month(
     return remembered
 
 
-def _reluctance(profiles: Profiles, hints: Hints, a: Int32s, b: Int32s, doubt: Floats) -> Floats:
+def _hysteresis(profiles: Profiles, hints: Hints, a: Int32s, b: Int32s, doubt: Floats) -> Floats:
     """Log-odds towards last month's result, for merging only: a changed ID has a cost to users.
 
     One call more or less can tip a quiet line either way, so this grows as traffic falls.
@@ -135,7 +136,7 @@ def _reluctance(profiles: Profiles, hints: Hints, a: Int32s, b: Int32s, doubt: F
     listed = np.minimum(hints.previous[a], hints.previous[b]) >= 0
     quiet = QUIET_TRAFFIC / (QUIET_TRAFFIC + np.minimum(profiles.traffic[a], profiles.traffic[b]))
     side = np.where(same(hints.previous, a, b), np.exp(-doubt), -1)
-    return (RELUCTANCE * quiet * side * listed).astype(np.float32)
+    return (HYSTERESIS * quiet * side * listed).astype(np.float32)
 
 
 def _communities(

@@ -1,4 +1,4 @@
-"""An additive model of a pair's log-odds, and the samples of pairs that it is fitted to."""
+"""A generalised additive model of a pair's log-odds, and the samples that it is fitted to."""
 
 from dataclasses import dataclass
 from typing import Self, get_args
@@ -22,7 +22,7 @@ TOPIC_INDEX = np.array([TOPICS.index(topic) for topic in TOPIC_OF])  # per signa
 
 
 @dataclass(frozen=True)
-class Sample:
+class PairSample:
     values: Floats  # one row per signal, one column per pair
     count: Floats  # how many pairs each one stands for
     label: Floats  # 1 or 0 where a known home settles it, else NaN
@@ -31,8 +31,8 @@ class Sample:
     def __getitem__(self, name: str) -> Floats:
         return self.values[NAMES.index(name)]
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Sample":
-        return Sample(
+    def where(self, chosen: NDArray[np.bool_]) -> "PairSample":
+        return PairSample(
             self.values[:, chosen], self.count[chosen], self.label[chosen], self.nearby[chosen]
         )
 

@@ -1,8 +1,8 @@
 """Compare two lines' sites: how alike their habits are, and whether they travel on the same days.
 
 Most measures are log-likelihood ratios against two strangers who live at the same site, so a site
-that all the neighbours use says little and a rare one says much. The constants here were set by
-judgement, and only shape a measure. What each measure is worth is learned each month.
+that all the neighbours use says little and a rare one says much. The constants here are chosen, not
+fitted, and only shape a measure. What each measure is worth is learned each month.
 """
 
 import math

@@ -19,7 +19,7 @@ Topic = Literal[
     "calls", "habits", "contacts", "account", "address", "daytime", "places", "trips", "coverage"
 ]
 PLACE_TOPICS: tuple[Topic, ...] = ("daytime", "places", "trips")
-# The numbers in this file were set by judgement. They shape a signal, and its worth is then fitted.
+# The numbers in this file are chosen, not fitted. Most only shape a signal, whose worth is fitted.
 USUAL_OVERLAP = 0.3  # of sites: nearly all housemates have more, and most other pairs less
 USUAL_LOG_ODDS = -6.0  # of a pair whose signals are all 0, in a month with too little to fit to
 

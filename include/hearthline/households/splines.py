@@ -11,7 +11,7 @@ from hearthline.graph.compiling import compiled
 from hearthline.graph.lookups import frozen
 from hearthline.graph.window import Floats
 
-# The knots and the penalty are conventional choices, and were not fitted.
+# Chosen values, checked only through the accuracy on generated cities.
 KNOTS = (0.25, 0.5, 0.8)  # quantiles of a signal's values other than 0
 RIDGE = 3.0  # the L2 penalty on each standardised term
 COLD_STEPS = 12  # the most steps of Newton's method in a first fit; later fits go on from it

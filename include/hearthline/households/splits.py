@@ -1,4 +1,4 @@
-"""Break connected sets of ties into groups that could be homes.
+"""Split connected components into possible homes, by bridge cuts and single linkage.
 
 Most sets are small or complete, and stay whole. NetworkX works on the few that are not.
 """

@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hearthline.graph.window import Floats
-from hearthline.households.model import Model, Sample, blind_terms, topics_of
+from hearthline.households.model import Model, PairSample, blind_terms, topics_of
 from hearthline.households.signals import NAMES, SIGNALS, TOPIC_OF
 from hearthline.households.splines import Basis, Regression
 from hearthline.logistic import sigmoid
 
+# Chosen values, checked only through the accuracy on generated cities.
 ROUNDS, RATE_ROUNDS = 3, 20  # with more rounds, ever more strangers are taken for housemates
 # Calls and accounts are what sets these pairs apart from the linked ones, so they cannot be used.
 USED = np.isin(TOPIC_OF, ("contacts", "address", "places", "trips", "coverage"))
@@ -40,7 +41,7 @@ class UnlinkedModel:
         return log_odds, parts
 
 
-def fit_unlinked(linked: Sample, chance: Floats, unlinked: Sample) -> UnlinkedModel:
+def fit_unlinked(linked: PairSample, chance: Floats, unlinked: PairSample) -> UnlinkedModel:
     """`chance` is that of each linked pair. `unlinked` stands for all unlinked pairs at a site."""
     teaching = (chance > 0.02) & linked.nearby
     values = np.hstack([linked.values[:, teaching], unlinked.values])
@@ -69,9 +70,12 @@ def fit_unlinked(linked: Sample, chance: Floats, unlinked: Sample) -> UnlinkedMo
     return UnlinkedModel(replace(likelihood, blind=fitted(full, baseline, count)), rates)
 
 
-def _first_guess(pairs: Sample) -> Floats:
-    """A generous one. Housemates who are first taken for strangers would stay so, because the
-    regression would learn that strangers look like them. The other error mends itself."""
+def _first_guess(pairs: PairSample) -> Floats:
+    """Each pair's starting probability, which errs high on purpose.
+
+    Housemates who are first taken for strangers would stay so, because the regression would learn
+    that strangers look like them. Strangers taken for housemates are corrected in later rounds.
+    """
     contacts = pairs["contacts"] + pairs["outside_contacts"]
     evidence = SAME_USER.weigh(pairs.values)[0] + pairs["night_sites"]
     return sigmoid(evidence + 3 * contacts + 7 * pairs["same_address"] - pairs["crowd"])
@@ -83,7 +87,7 @@ def _class_log_odds(ratio: Floats, one_user: Floats, values: Floats) -> Floats:
     return np.array([housemate, housemate + one_user])
 
 
-def _fit_rates(odds: Floats, rates: Floats, sample: Sample) -> tuple[Floats, Floats]:
+def _fit_rates(odds: Floats, rates: Floats, sample: PairSample) -> tuple[Floats, Floats]:
     """The rates, given the classes' odds at a rate of 1, and each pair's probability."""
     exposure = sample.count @ np.exp(-sample["crowd"]) + 1
     for _ in range(RATE_ROUNDS):

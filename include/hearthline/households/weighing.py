@@ -21,16 +21,17 @@ from hearthline.households.co_training import co_train, places_seem_misread
 from hearthline.households.colocated import random_neighbours, residents_of
 from hearthline.households.facts import Facts, Profiles
 from hearthline.households.known import KnownHomes
-from hearthline.households.model import TOPICS, Sample, rules_of_thumb
+from hearthline.households.model import TOPICS, PairSample, rules_of_thumb
 from hearthline.households.shared_sites import overlaps
 from hearthline.households.signals import NAMES, apartness, measure
 from hearthline.households.unlinked import fit_unlinked
 from hearthline.logistic import sigmoid
 
+# Chosen values, checked only through the accuracy on generated cities.
 SAMPLE = 16_000  # linked pairs to fit to, and as many other candidates; more gains under 0.002
 STRANGERS = 8_000  # random pairs of neighbours to fit to
 CHUNK = 16_384  # pairs weighed at a time: their signals fit the cache, and outweigh Python's cost
-ENOUGH_HOUSEMATES = 100  # linked ones, to learn from them what unlinked ones look like
+ENOUGH_HOUSEMATES = 100  # the fewest linked housemates from which to learn about unlinked ones
 SKIPPED_SHARE = 0.002  # of linked housemates, lost by not weighing the pairs most plainly apart
 # Two pairs with a line in common make their third a candidate if both have higher log-odds.
 PLAUSIBLE = -2.0
@@ -146,15 +147,17 @@ def _draw(profiles: Profiles, known: KnownHomes, keys: Keys) -> tuple[Int32s, In
     return a[chosen], b[chosen], count.astype(np.float32)
 
 
-def _sample(profiles: Profiles, known: KnownHomes, a: Int32s, b: Int32s, count: Floats) -> Sample:
+def _sample(
+    profiles: Profiles, known: KnownHomes, a: Int32s, b: Int32s, count: Floats
+) -> PairSample:
     values = in_chunks(lambda i, j: measure(Facts(profiles, a[i:j], b[i:j])), len(a), chunk=CHUNK)
     nearby = profiles.stays.usual_sites_in_common(a, b) > 0
-    return Sample(np.hstack(values), count, known.labels(a, b), nearby)
+    return PairSample(np.hstack(values), count, known.labels(a, b), nearby)
 
 
 def _unlinked_sample(
     profiles: Profiles, known: KnownHomes, residents: Members, linked: Keys, unlinked: Keys
-) -> tuple[Sample, NDArray[np.bool_]]:
+) -> tuple[PairSample, NDArray[np.bool_]]:
     """A stratified sample of the unlinked pairs with a usual site in common.
 
     The candidates are one stratum and all the other pairs are the second, which is also returned.

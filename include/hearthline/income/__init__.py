@@ -1,0 +1,1 @@
+"""Infer income categories from the bank's clients. Start at `estimate.py`."""

@@ -1,4 +1,4 @@
-"""The learned model on any graph, for any attribute with any number of classes."""
+"""Node classification on any graph by label propagation: the model behind `hearthline infer`."""
 
 from dataclasses import dataclass
 from functools import partial

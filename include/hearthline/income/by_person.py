@@ -1,4 +1,4 @@
-"""One person has one income: estimate it for persons, and give the answer for their lines."""
+"""Estimate income with each person's lines merged, and then give the result for every line."""
 
 from dataclasses import dataclass, replace
 

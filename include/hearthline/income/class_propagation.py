@@ -1,4 +1,4 @@
-"""Propagate classes over a graph of which nothing else is known."""
+"""Label propagation for classes, on a graph whose nodes have no other features."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,8 @@ from hearthline.graph.window import Floats
 from hearthline.income.label_propagation import LabelPropagation, Messages, weighted_sum
 from hearthline.income.network import Network, standardised
 
-HOPS = 3
+# Chosen values, checked only through the accuracy on the graphs of docs/income.md.
+HOPS = 3  # how far from a node the labels are averaged
 # What is estimated for each class is shrunk as if there were this many more labels, all average.
 SHRINKAGE = 20
 # One odd neighbour must not rule a class out.

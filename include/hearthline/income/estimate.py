@@ -1,4 +1,4 @@
-"""A month's income categories, with the held-out scores that say how far to trust them."""
+"""Estimate a month's income categories, and score the model on held-out bank clients."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""A line's income evidence, kept and told so that it reveals nobody else's income."""
+"""Keep and describe the evidence for a line's income, without revealing anyone else's."""
 
 from typing import Any
 
@@ -12,8 +12,9 @@ from hearthline.graph.window import Floats, Int32s, Window
 from hearthline.income.labels import Labels
 from hearthline.income.network import at_ends
 
-FEWEST_CONTACTS = 5  # bank clients among the contacts, before the contacts' direction is told
-SLIGHT = 0.05  # log-odds
+# A privacy rule: with fewer bank clients among a line's contacts, what they point to is not told.
+FEWEST_CONTACTS = 5
+SLIGHT = 0.05  # smaller log-odds, which move a probability by about a point, point "neither way"
 SUBJECTS = {
     "contacts": "Its contacts and theirs, taken together, point",
     "places": "The areas where it spends its nights and days point",

@@ -11,6 +11,7 @@ from hearthline.graph.window import NO_DATE, Floats, Int32s, Window
 from hearthline.income.line_places import LinePlaces
 from hearthline.income.network import Network, SharedGroups, at_ends, standardised
 
+# Chosen values, checked only through the accuracy on generated cities.
 FAMILY_ACCOUNT = 8  # lines at most; a larger account is an employer's
 DISTRICT = 8  # sites, roughly: one and those around it
 # A line's call length and hours are shrunk as if it had this many more events, all average. It is
@@ -47,7 +48,7 @@ def build_features(
         lambda: _own(window, places, housemates, active[: len(lines)]),
     )
     large = group_sizes(lines.account) > FAMILY_ACCOUNT
-    # The larger and looser a kind of group, the more its mean is shrunk. These are judgements.
+    # The larger and looser a kind of group, the more its mean is shrunk.
     accounts = [
         SharedGroups(np.where(large, -1, lines.account), shrinkage=1),
         SharedGroups(np.where(large, lines.account, -1), shrinkage=5),

@@ -1,4 +1,4 @@
-"""Whether linked nodes are alike."""
+"""Measure homophily: how much linked nodes resemble each other."""
 
 from typing import TypedDict
 

@@ -1,4 +1,4 @@
-"""From the bank's amounts to categories and bands, and whom models may learn from."""
+"""Turn the bank's amounts into categories and bands, and choose the clients to learn from."""
 
 from dataclasses import dataclass
 

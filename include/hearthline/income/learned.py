@@ -20,7 +20,7 @@ from hearthline.logistic import fit_unscaled, probabilities
 
 LEANS = ("contacts", "places", "own")
 # The prior spread of the gap between a bank's clients and other people, in the log-odds of a rank.
-# It is a judgement, and matters only where the month's own estimate of the gap is uncertain.
+# It is a chosen value, and matters only where the month's own estimate of the gap is uncertain.
 USUAL_SHIFT = 0.3
 
 # The columns of `predict`.

@@ -1,4 +1,4 @@
-"""All that the income model uses of where lines were seen: a few numbers for each line."""
+"""Summarise each line's places for the income model: its home site, day site and range."""
 
 from dataclasses import dataclass, fields
 from typing import Self

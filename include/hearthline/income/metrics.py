@@ -1,4 +1,4 @@
-"""How good scores are, safe on groups with one class.
+"""AUC, calibration, precision and recall, which also accept groups with only one class.
 
 The tests hold these to scikit-learn's and SciPy's measures. Importing those would cost every month
 over a second.

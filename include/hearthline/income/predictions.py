@@ -1,4 +1,4 @@
-"""What a method says about lines, before any is replaced by what the bank knows."""
+"""A method's predictions for every line, before the bank's own figures replace any."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Propagate income ranks over ties, households, accounts and places."""
+"""Label propagation for income ranks, over ties, households, accounts and places."""
 
 import numpy as np
 from numpy.typing import NDArray

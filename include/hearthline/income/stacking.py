@@ -15,8 +15,10 @@ from hearthline.graph.window import Floats
 from hearthline.income.label_propagation import LabelPropagation, weighted_sum
 from hearthline.logistic import fit_unscaled
 
-ROUNDS = 6  # and so hops
-# The fewest folds, and the labels that one fold need not exceed.
+# Chosen values, checked only through the accuracy in docs/income.md.
+ROUNDS = 6  # of label propagation, and so the most hops that a label travels
+# For the folds that weights are fitted on, and for those that the model is scored on: the fewest
+# folds, and the number of labels that one fold need not exceed.
 TRAINING, TESTING = (5, 10_000), (10, 30_000)
 # Each fold costs a pass over all nodes. Folds are run until they hold enough labels, and beyond
 # that while their cells (nodes times channels) add up to few.

@@ -1,4 +1,4 @@
-"""Which pairs of lines are worth comparing: those that have a rare token in common.
+"""Choose the candidate pairs of lines to compare: those that have a rare token in common.
 
 A token is anything that can be matched exactly, such as a contact, or a home site together with
 another site. Record linkage calls this blocking.
@@ -18,6 +18,7 @@ from hearthline.graph.window import Int32s
 from hearthline.people.traces import NIGHT, Traces
 
 # A token that more lines hold makes no candidates, so the cost per line is bounded in any crowd.
+# Like `SECOND_HOME_SHARE`, it is a chosen value, checked only through recall on generated cities.
 MOST_HOLDERS = 40
 RARITY = np.log(2 * MOST_HOLDERS / np.arange(1, MOST_HOLDERS + 1))  # of a token, by its holders
 # The candidates kept for each line. On generated cities, more find next to no further links.

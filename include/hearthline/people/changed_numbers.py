@@ -1,4 +1,4 @@
-"""Find the new lines that carry on where an old line stopped.
+"""Find changed numbers: new lines that carry on where an old line stopped.
 
 There are no labels, but every line that stayed is an example: its last month is a new line, and its
 earlier months are the old one. A new line is then one of three things: an old line's person, a new
@@ -23,6 +23,7 @@ from hearthline.people.traces import days_between, traces_of, visitors_of
 
 # How many of the lines that stayed serve as examples: about a hundred for each weight fitted.
 EXAMPLES = 2_000
+# The two limits trade precision for recall. docs/people.md has their result on generated cities.
 # A link needs this probability. Most links are far surer, so their precision is higher.
 LINK = 0.6
 # And this one if the old line is still in use, since a mistake then merges two living lines.

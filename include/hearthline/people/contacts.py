@@ -1,4 +1,4 @@
-"""Whom each line was in touch with, and how alike two lines are in that."""
+"""List each line's contacts, and measure how alike two lines' contacts are."""
 
 from typing import NamedTuple
 

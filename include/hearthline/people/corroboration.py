@@ -15,7 +15,7 @@ from hearthline.people.contacts import contacts_of
 from hearthline.people.matching import Numbers
 from hearthline.people.traces import owners
 
-LEVELS = 4
+LEVELS = 4  # of agreement on one sign, from none to most
 # Each level is counted as if this many more pairs had it, so a rare level proves little.
 SMOOTHING_PAIRS = 2.0
 

@@ -14,7 +14,8 @@ from hearthline.people.similarity import Features
 
 Numbers = NDArray[np.float64]
 
-# With fewer examples of either kind, nothing is fitted and nothing is inferred.
+# With fewer examples of either kind, nothing is fitted and nothing is inferred. It is the usual
+# rule of thumb for a sample.
 FEWEST_EXAMPLES = 30
 # The L2 penalty on features of unit spread. It matters only in a town of a few hundred lines.
 RIDGE = 0.5

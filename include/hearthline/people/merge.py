@@ -1,4 +1,4 @@
-"""A window in which each person is one line, for the household and income methods to read."""
+"""Merge each person's lines into one, for the household and income methods to read."""
 
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -14,6 +14,7 @@ from hearthline.graph.window import FormerLines, Int32s, Lines, Pairs, Window
 from hearthline.people.persons import People
 
 # An account or address with more lines than this is a company or a block, and not a family's.
+# It is the default of the setting `largest_home`.
 FAMILY_LINES = 12
 OPPOSITES = {
     f"{kind}_{way}": f"{kind}_{way[::-1]}"

@@ -1,4 +1,4 @@
-"""The register of persons: what one month hands to the next.
+"""The register of which lines belong to which person. Each month passes it on to the next.
 
 A row is one holder's use of one line. Rows belong to one person in three ways:
 

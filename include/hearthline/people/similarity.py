@@ -1,4 +1,4 @@
-"""How alike two lines are in where and when they were seen.
+"""Measure how alike two lines are in where and when they were seen.
 
 Each function gives a table with one row per pair and the columns that its docstring lists. No
 column has a weight here: the models fit those to each month's own data.

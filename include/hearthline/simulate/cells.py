@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hearthline.simulate.land import Floats, Ints
-from hearthline.simulate.people import People
+from hearthline.simulate.people import CityPeople
 from hearthline.simulate.radio import Radio, position
 from hearthline.simulate.traits import Traits
 
@@ -21,10 +21,10 @@ def site_names(site: Ints) -> pa.Array:
     return _text("S", site)
 
 
-class Cells:
+class CityCells:
     """Cells are numbered by site, sector and band. Umbrella cells follow, then femtocells."""
 
-    def __init__(self, people: People, radio: Radio | None, traits: Traits) -> None:
+    def __init__(self, people: CityPeople, radio: Radio | None, traits: Traits) -> None:
         city, land, rng = people.city, people.land, traits.stream("cells")
         self._city, self._land = city, land
         sites = np.arange(land.antennas)

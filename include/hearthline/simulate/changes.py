@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from hearthline.months import add_months
 from hearthline.simulate.land import Bools, Ints
-from hearthline.simulate.people import People
+from hearthline.simulate.people import CityPeople
 from hearthline.simulate.traits import Traits
 
 
 @dataclass(frozen=True)
 class Changes:
-    """`People` is the city as the month ends. This is each person before their change."""
+    """`CityPeople` is the city as the month ends. This is each person before their change."""
 
     month: date
     start: int  # the month's first day, counted from the start of the simulation
@@ -33,7 +33,7 @@ def change_days(share: float, days: int, traits: Traits, name: str, *keys: Ints 
     return day
 
 
-def advance(people: People, first: date, month: date, traits: Traits) -> Changes:
+def advance(people: CityPeople, first: date, month: date, traits: Traits) -> Changes:
     """Bring `people` to the end of `month`. Nothing changes in the first month."""
     start, days = (month - first).days, (add_months(month, 1) - month).days
     was_subscribed, old_number = people.subscribed.copy(), people.number.copy()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from hearthline.simulate.land import Bools, Floats, Ints
-from hearthline.simulate.people import NONE, People
+from hearthline.simulate.people import NONE, CityPeople
 
 SERVICES = 200  # taxis, banks and the like
 
@@ -51,7 +51,7 @@ REVERSED_HABITS = HABITS | {
 class Contacts:
     """One entry per tie. `a` is a person; `b` is one too, or a number outside the city."""
 
-    def __init__(self, people: People, rng: Generator) -> None:
+    def __init__(self, people: CityPeople, rng: Generator) -> None:
         self._people, self._rng = people, rng
         self._sociable = rng.gamma(3, 1 / 3, len(people))
         self._nodes = len(people)

@@ -13,8 +13,8 @@ from hearthline.simulate.changes import Changes
 from hearthline.simulate.contacts import HABITS, REVERSED_HABITS, Contacts, Kind
 from hearthline.simulate.land import Bools, Floats, Ints
 from hearthline.simulate.lines import Dialling
-from hearthline.simulate.network import Network
-from hearthline.simulate.people import NONE, People
+from hearthline.simulate.network import RadioNetwork
+from hearthline.simulate.people import NONE, CityPeople
 from hearthline.simulate.usage import Usage
 from hearthline.simulate.whereabouts import DAY, HOUR, Whereabouts
 
@@ -36,7 +36,7 @@ class Calls:
 
 
 @dataclass(frozen=True)
-class Sightings:
+class SightingRows:
     line: Ints
     second: Ints
     antenna: Ints
@@ -45,9 +45,9 @@ class Sightings:
 class Month:
     def __init__(
         self,
-        people: People,
+        people: CityPeople,
         contacts: Contacts,
-        network: Network,
+        network: RadioNetwork,
         changes: Changes,
         dialling: Dialling,
         rng: Generator,
@@ -74,7 +74,7 @@ class Month:
         self._visibility = np.cumsum(people.visibility[self._lines.person[self._ours]])
         self._sighting_scale = city.sightings / self._days
 
-    def __iter__(self) -> Iterator[tuple[Calls, Sightings]]:
+    def __iter__(self) -> Iterator[tuple[Calls, SightingRows]]:
         for day, weekend in enumerate(self._weekend):
             self._whereabouts.begin(day, weekend)
             yield self._calls(day, weekend), self._sightings(day)
@@ -148,7 +148,7 @@ class Month:
         can_end = (tie != NONE) & (self._kind[tie] != Kind.FAMILY)
         return np.asarray(changed & can_end & dialling.traits.some(share, "loses touch", tie))
 
-    def _sightings(self, day: int) -> Sightings:
+    def _sightings(self, day: int) -> SightingRows:
         drawn = self._draw(self._visibility, self._sighting_scale)
         line = self._rng.permutation(self._ours[drawn])
         second = day * DAY + np.sort(self._clock(SIGHTED, len(line)))
@@ -156,7 +156,7 @@ class Month:
         line, second = line[seen], second[seen]
         antenna = self._antenna(line, second)
         served = antenna != NONE
-        return Sightings(line[served], second[served], antenna[served])
+        return SightingRows(line[served], second[served], antenna[served])
 
     def _antenna(self, line: Ints, second: Ints) -> Ints:
         lines = self._lines

@@ -19,8 +19,8 @@ from hearthline.simulate.cities import City
 from hearthline.simulate.contacts import Contacts
 from hearthline.simulate.days import Month
 from hearthline.simulate.event_feed import UNQUOTED, EventFeed
-from hearthline.simulate.network import Network
-from hearthline.simulate.people import NONE, People
+from hearthline.simulate.network import RadioNetwork
+from hearthline.simulate.people import NONE, CityPeople
 from hearthline.simulate.sims import Sims
 from hearthline.simulate.traits import Traits
 
@@ -79,9 +79,9 @@ def _write_months(
     out: Path, city: City, first: date, months: int, on_day: Callable[[], object]
 ) -> None:
     rng, traits = np.random.default_rng(city.seed), Traits(city.seed)
-    people = People(city, first, rng)
+    people = CityPeople(city, first, rng)
     contacts, sims = Contacts(people, rng), Sims(people, first, traits)
-    network = Network(people, traits)
+    network = RadioNetwork(people, traits)
     cdr, locations = (EventFeed(name, city, traits) for name in ("cdr", "locations"))
     (out / "truth").mkdir()
     for step in range(months):

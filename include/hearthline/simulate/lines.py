@@ -21,7 +21,7 @@ class Role(IntEnum):
 
 
 @dataclass(frozen=True)
-class Lines:
+class CityLines:
     """An entry per line. Person `p`'s main line is entry `p`; second SIMs and the like follow."""
 
     number: NDArray[np.uint64]
@@ -35,12 +35,14 @@ class Lines:
     stays_home: Bools
 
     @staticmethod
-    def joined(parts: list["Lines"]) -> "Lines":
-        names = [column.name for column in fields(Lines)]
-        return Lines(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+    def joined(parts: list["CityLines"]) -> "CityLines":
+        names = [column.name for column in fields(CityLines)]
+        return CityLines(
+            *(np.concatenate([getattr(part, name) for part in parts]) for name in names)
+        )
 
-    def only(self, kept: Bools) -> "Lines":
-        return Lines(*(getattr(self, column.name)[kept] for column in fields(Lines)))
+    def only(self, kept: Bools) -> "CityLines":
+        return CityLines(*(getattr(self, column.name)[kept] for column in fields(CityLines)))
 
     def __len__(self) -> int:
         return len(self.person)
@@ -59,7 +61,7 @@ class Lines:
 class Dialling:
     """Which line each person uses. Every array has an entry per person."""
 
-    lines: Lines
+    lines: CityLines
     traits: Traits
     former: Ints  # the line with the person's earlier number, or NONE
     main_from: Ints  # the day of the month from which the present number is in use

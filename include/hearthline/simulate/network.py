@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hearthline.simulate.cells import Cells
+from hearthline.simulate.cells import CityCells
 from hearthline.simulate.land import Bools, Ints, Spot, spot_of, square_of
-from hearthline.simulate.lines import Lines
-from hearthline.simulate.people import NONE, People
+from hearthline.simulate.lines import CityLines
+from hearthline.simulate.people import NONE, CityPeople
 from hearthline.simulate.radio import Radio
 from hearthline.simulate.traits import Traits
 from hearthline.simulate.whereabouts import DAY
@@ -19,14 +19,14 @@ ON_FEMTOCELL = 0.8  # of events in a home that has one; a guess
 OUTAGE_PERIOD, OUTAGE_DAYS = 30, (2, 10)
 
 
-class Network:
-    def __init__(self, people: People, traits: Traits) -> None:
+class RadioNetwork:
+    def __init__(self, people: CityPeople, traits: Traits) -> None:
         self._city, self._land, self._traits = people.city, people.land, traits
         self._rng = traits.stream("network")
         self._radio = Radio(self._city, self._land, traits) if self._city.radio else None
-        self.cells = Cells(people, self._radio, traits)
+        self.cells = CityCells(people, self._radio, traits)
 
-    def antenna(self, lines: Lines, line: Ints, site: Ints, place: Ints, second: Ints) -> Ints:
+    def antenna(self, lines: CityLines, line: Ints, site: Ints, place: Ints, second: Ints) -> Ints:
         """Each event's index in `cells.names`, or NONE where none of our cells serves it.
 
         `site` serves the event unless the radio model decides. `second` counts from the start of

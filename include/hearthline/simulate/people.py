@@ -29,7 +29,7 @@ def gather(place: Ints, likeness: Floats, size: float, rng: Generator) -> Ints:
     return group
 
 
-class People:
+class CityPeople:
     """Arrays with an entry per person, except those named `home_*`, which have one per home."""
 
     def __init__(self, city: City, first: date, rng: Generator) -> None:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from hearthline.simulate.cells import site_names
 from hearthline.simulate.land import Ints
-from hearthline.simulate.lines import Lines, Role
-from hearthline.simulate.people import NONE, People
+from hearthline.simulate.lines import CityLines, Role
+from hearthline.simulate.people import NONE, CityPeople
 from hearthline.simulate.traits import Traits
 
 PLACEHOLDER_PERSON = "0" * 16
@@ -24,7 +24,7 @@ def hexadecimal(numbers: NDArray[np.uint64]) -> pa.Array:
     return pa.array(digits, pa.large_binary()).cast(pa.large_string())
 
 
-def listed_lines(people: People, lines: Lines, days: int) -> Ints:
+def listed_lines(people: CityPeople, lines: CityLines, days: int) -> Ints:
     """The lines of the month's `subscribers`. A recycled number is listed for its new holder."""
     ours = lines.ours()
     if people.city.month_end_subscribers:
@@ -33,7 +33,7 @@ def listed_lines(people: People, lines: Lines, days: int) -> Ints:
     return ours[np.unique(lines.number[ours, 0], return_index=True)[1]]
 
 
-def subscribers(people: People, lines: Lines, listed: Ints, traits: Traits) -> pa.Table:
+def subscribers(people: CityPeople, lines: CityLines, listed: Ints, traits: Traits) -> pa.Table:
     city, account, person = people.city, lines.account[listed], lines.person[listed]
     scrambled = (account + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     broadband = people.broadband[person] & (lines.role[listed] != Role.SECOND)
@@ -52,7 +52,7 @@ def subscribers(people: People, lines: Lines, listed: Ints, traits: Traits) -> p
     return pa.table(columns)
 
 
-def bank(people: People, numbers: NDArray[np.uint64], rng: Generator) -> pa.Table:
+def bank(people: CityPeople, numbers: NDArray[np.uint64], rng: Generator) -> pa.Table:
     clients = np.flatnonzero(people.banked)
     clients = clients[np.argsort(numbers[clients, 0])]
     return pa.table(
@@ -64,7 +64,9 @@ def bank(people: People, numbers: NDArray[np.uint64], rng: Generator) -> pa.Tabl
     )
 
 
-def truth(people: People, lines: Lines, listed: Ints, bank_numbers: NDArray[np.uint64]) -> pa.Table:
+def truth(
+    people: CityPeople, lines: CityLines, listed: Ints, bank_numbers: NDArray[np.uint64]
+) -> pa.Table:
     person = lines.person[listed]
     home = people.home[person]
     known_to_bank = lines.number[listed, 0] == bank_numbers[person, 0]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from hearthline.simulate.changes import Changes, change_days
 from hearthline.simulate.land import Bools, Ints
-from hearthline.simulate.lines import Dialling, Lines, Role
-from hearthline.simulate.people import NONE, People
+from hearthline.simulate.lines import CityLines, Dialling, Role
+from hearthline.simulate.people import NONE, CityPeople
 from hearthline.simulate.traits import Traits
 
 NEVER = 10**6  # a day beyond any simulation
@@ -23,7 +23,7 @@ OVERLAP_DAYS = 3, 45  # how long an old number goes on working, when it does
 class Sims:
     """Arrays with an entry per person. Days count from the start of the simulation."""
 
-    def __init__(self, people: People, first: date, traits: Traits) -> None:
+    def __init__(self, people: CityPeople, first: date, traits: Traits) -> None:
         self._people, self._city, self._traits = people, people.city, traits
         self._rng, self._first = traits.stream("SIMs"), np.datetime64(first)
         count = len(people)
@@ -66,7 +66,7 @@ class Sims:
         main = self._lines(self._everyone, Role.MAIN, main_opens, main_closes)
         seconds, devices = self._second_sims(changes, opens, closes), self._devices(opens, closes)
 
-        lines = Lines.joined([main, swapped, self._former, seconds, devices])
+        lines = CityLines.joined([main, swapped, self._former, seconds, devices])
         rows = len(main) + np.arange(len(swapped) + len(self._former) + len(seconds))
         earlier, later = np.split(rows, [len(rows) - len(seconds)])
         former, second = np.full((2, len(people)), NONE)
@@ -84,10 +84,10 @@ class Sims:
     def _some(self, share: float) -> Bools:
         return self._rng.random(len(self._everyone), np.float32) < share
 
-    def _lines(self, who: Ints, role: Role, opens: Ints | int, closes: Ints | int) -> Lines:
+    def _lines(self, who: Ints, role: Role, opens: Ints | int, closes: Ints | int) -> CityLines:
         """A line for each of these people, with the details of their main line as it is now."""
         people = self._people
-        return Lines(
+        return CityLines(
             number=people.number[who],
             person=who,
             role=np.full(len(who), role, np.int8),
@@ -124,7 +124,9 @@ class Sims:
             )
         )
         overlap = overlaps * rng.integers(*OVERLAP_DAYS, len(who), endpoint=True)
-        self._former = Lines.joined([overlapping, self._lines(who, Role.FORMER, 0, day + overlap)])
+        self._former = CityLines.joined(
+            [overlapping, self._lines(who, Role.FORMER, 0, day + overlap)]
+        )
         self._former_start = changes.start
 
         self._bank_is_behind[switching] = False
@@ -141,7 +143,7 @@ class Sims:
         self._first_change[who] = np.minimum(self._first_change[who], changes.start + day)
         return who, day
 
-    def _second_sims(self, changes: Changes, opens: Ints, closes: Ints) -> Lines:
+    def _second_sims(self, changes: Changes, opens: Ints, closes: Ints) -> CityLines:
         city, traits = self._city, self._traits
         if changes.start and city.second_sims:
             had = self._has_second
@@ -163,7 +165,7 @@ class Sims:
             stays_home=~same_handset & traits.some(LEFT_AT_HOME, "left at home", who),
         )
 
-    def _devices(self, opens: Ints, closes: Ints) -> Lines:
+    def _devices(self, opens: Ints, closes: Ints) -> CityLines:
         who = np.flatnonzero(self._has_device & (opens < closes))
         since = np.maximum(-1 - self._traits.below(1_100, "device's age", who), self._joined[who])
         return replace(

@@ -5,8 +5,8 @@ from datetime import date
 import numpy as np
 
 from hearthline.simulate.land import Bools, Floats, Ints
-from hearthline.simulate.lines import Lines, Role
-from hearthline.simulate.people import People
+from hearthline.simulate.lines import CityLines, Role
+from hearthline.simulate.people import CityPeople
 from hearthline.simulate.traits import Traits
 from hearthline.simulate.whereabouts import DAY, HOUR
 
@@ -15,7 +15,7 @@ SPARSE_LEAST, SPARSE_MOST = 0.02, 0.25  # the share of their events that a spars
 
 
 class Usage:
-    def __init__(self, people: People, traits: Traits, month: date) -> None:
+    def __init__(self, people: CityPeople, traits: Traits, month: date) -> None:
         city, everyone = people.city, np.arange(len(people))
         self._rng = traits.stream(f"usage in {month}")
         self._all_happen = not (city.sparse_lines or city.off_at_night)
@@ -37,7 +37,7 @@ class Usage:
         ends = np.minimum([caller, callee], len(self._kept) - 1)
         return self._happens(self._kept[ends].min(axis=0), self._turns_off[ends].any(0), second)
 
-    def sightings(self, lines: Lines, line: Ints, second: Ints) -> Bools:
+    def sightings(self, lines: CityLines, line: Ints, second: Ints) -> Bools:
         """Which of these sightings of lines happen."""
         if self._all_happen:
             return np.ones(len(second), bool)

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from hearthline.simulate.changes import Changes
 from hearthline.simulate.land import Bools, Floats, Ints, Spot, place_at, square_of
-from hearthline.simulate.people import NONE, People
+from hearthline.simulate.people import NONE, CityPeople
 from hearthline.simulate.traits import Traits
 
 HOUR, DAY = 3_600, 86_400
@@ -35,7 +35,9 @@ Trip = tuple[Ints, Ints, Ints, At]  # who goes, their first day, the day they ar
 class Whereabouts:
     """Everyone's place in each part of one day, stepping through a month."""
 
-    def __init__(self, people: People, changes: Changes, traits: Traits, rng: Generator) -> None:
+    def __init__(
+        self, people: CityPeople, changes: Changes, traits: Traits, rng: Generator
+    ) -> None:
         self._people, self._changes, self._rng = people, changes, rng
         homes, everyone = len(people.home_antenna), np.arange(len(people))
         self._places = np.zeros((len(At), len(people)), np.int64)  # a row for each member of `At`
