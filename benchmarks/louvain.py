@@ -18,13 +18,13 @@ from hearthline.graph import louvain
 from hearthline.graph.threads import thread_count
 from hearthline.simulate import CITIES
 from hearthline.simulate.contacts import HABITS, Contacts, Kind
-from hearthline.simulate.people import People
+from hearthline.simulate.people import CityPeople
 
 
 def call_graph(nodes: int, months: int) -> sparse.csr_array:
     """Subscribers of the national city, in no useful order, weighted by their log calls."""
     city, rng = replace(CITIES["national"], homes=nodes // 2), np.random.default_rng(0)
-    people = People(city, date(2026, 1, 1), rng)
+    people = CityPeople(city, date(2026, 1, 1), rng)
     contacts = Contacts(people, rng)
     _, volume = contacts.this_month([HABITS[kind] for kind in Kind], people.subscribed)
     lines = rng.permutation(np.flatnonzero(people.subscribed))
