@@ -24,7 +24,8 @@ from hearthline.summaries.sources import Sources
 from hearthline.summaries.workspace import Workspace
 from hearthline.warehouse.tables import records
 
-Int64s, Masks = NDArray[np.int64], NDArray[np.uint32]
+Int64s = NDArray[np.int64]
+Masks = NDArray[np.uint32]
 # The columns of a row once it is grouped by line. Its three masks follow them.
 ANTENNA, SHIFT, FIRST_MASK = range(3)
 

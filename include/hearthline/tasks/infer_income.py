@@ -22,6 +22,11 @@ from hearthline.warehouse import figures, tables
 from hearthline.warehouse.tables import graph, results
 
 ROOMY_GB = 4  # from this memory setting on, the model fits two folds at a time
+# The columns of `edges` that the model reads.
+EDGE_COUNTS = (
+    "calls_ab", "calls_ba", "texts_ab", "texts_ba", "seconds_ab", "seconds_ba", "night", "work",
+    "weekend",
+)  # fmt: skip
 
 
 def infer_income(settings: Settings, build: int) -> None:
@@ -47,7 +52,7 @@ def store_income(
         housed = beside.submit(read_keyed, store, results.household_members, sources.build, *wanted)
         placed = beside.submit(store.read, graph.line_places.scan(sources.build))
         incomes = read_incomes(work, sources, settings)
-        stored = read_graph(work, sources, settings, with_places=False)
+        stored = read_graph(work, sources, settings, with_places=False, counts=EDGE_COUNTS)
     window, _ = without_services(stored.window, settings.households)
     clients, keys = as_clients(incomes, stored.node_keys), window.lines.key
     members, places = (in_order_of(keys, rows.result()) for rows in (housed, placed))
