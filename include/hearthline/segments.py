@@ -95,7 +95,7 @@ class Population:
             may = np.zeros(len(sizes) - 1, bool)
             may[:count] = allowed.get(scope, True)
             order, ends = np.argsort(code, stable=True), np.cumsum(sizes)
-            for shown in np.flatnonzero(may_show(sizes[1:], may)):
+            for shown in np.flatnonzero(may_show(sizes[1:], may)).tolist():
                 yield scope, segments.names[shown], order[ends[shown] : ends[shown + 1]]
 
 

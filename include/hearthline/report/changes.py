@@ -39,7 +39,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Table:
+class ChangeTable:
     unit: str
     months: list[str]
     totals: list[str]
@@ -47,7 +47,7 @@ class Table:
     note: str
 
 
-def tables(history: Sequence[Row]) -> list[Table]:
+def tables(history: Sequence[Row]) -> list[ChangeTable]:
     """There are none for a first month. The newest month comes first, where a phone shows it."""
     if len(history) < 2:
         return []
@@ -60,7 +60,7 @@ def tables(history: Sequence[Row]) -> list[Table]:
         ]
 
     return [
-        Table(
+        ChangeTable(
             unit,
             [f"{row['month']:%b %Y}" for row in months],
             [people(row[total]) for row in months],

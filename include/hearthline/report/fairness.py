@@ -21,20 +21,20 @@ _SENSITIVE = re.compile(r"(\d\D*){3}|\d\s*k\b|[@$€£¥]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Table:
+class ScopeTable:
     title: str
     rows: list[Row]
     left_out: int
 
 
-def income_tables(scores: Sequence[Row]) -> list[Table]:
+def income_tables(scores: Sequence[Row]) -> list[ScopeTable]:
     """A scope with many groups keeps those whose bias is clearest. Areas replace regions."""
     if any(row["scope"] == "area" for row in scores):
         scores = [row for row in scores if row["scope"] != "region"]
     return _tables(scores, lambda row: -_margins(row))
 
 
-def household_tables(scores: Sequence[Row]) -> list[Table]:
+def household_tables(scores: Sequence[Row]) -> list[ScopeTable]:
     """A scope with many groups keeps those with the lowest F1."""
     return _tables(scores, lambda row: row["f1"])
 
@@ -77,10 +77,10 @@ def _margins(row: Row) -> float:
     return abs(row["bias"] or 0) / max(row["bias_margin"] or 0, 0.001)
 
 
-def _tables(scores: Sequence[Row], concern: Callable[[Row], float]) -> list[Table]:
+def _tables(scores: Sequence[Row], concern: Callable[[Row], float]) -> list[ScopeTable]:
     tables = []
     for scope in dict.fromkeys(row["scope"] for row in scores if row["scope"] != "overall"):
         rows = [row for row in scores if row["scope"] == scope]
         kept = sorted(rows, key=concern)[:MOST_ROWS] if len(rows) > MOST_ROWS else rows
-        tables.append(Table(TITLES.get(scope, f"By {scope}"), kept, len(rows) - len(kept)))
+        tables.append(ScopeTable(TITLES.get(scope, f"By {scope}"), kept, len(rows) - len(kept)))
     return tables

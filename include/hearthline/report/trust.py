@@ -16,17 +16,17 @@ LABELS = {"good": "Reliable", "care": "Use with care", "none": "Not estimated"}
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TrustVerdict:
     level: Level
     label: str
     reasons: list[str]
 
 
-def verdicts(data: ReportData) -> dict[str, Verdict]:
+def verdicts(data: ReportData) -> dict[str, TrustVerdict]:
     return {"Homes": _homes(data), "Income": _income(data), "Data": _checks(data)}
 
 
-def conclusion(found: dict[str, Verdict]) -> str:
+def conclusion(found: dict[str, TrustVerdict]) -> str:
     """The verdicts in one sentence."""
     homes, income, checks = (verdict.level for verdict in found.values())
     text = {
@@ -40,7 +40,7 @@ def conclusion(found: dict[str, Verdict]) -> str:
     return f"{text}." if checks == "good" else f"{text}. Read what the checks found first."
 
 
-def _homes(data: ReportData) -> Verdict:
+def _homes(data: ReportData) -> TrustVerdict:
     survey, f1 = overall(data.household_scores), data.detection_scores.get("expected_f1")
     if survey.get("lines", 0) >= LEAST_LINES:
         f1 = survey["f1"]
@@ -56,17 +56,17 @@ def _homes(data: ReportData) -> Verdict:
     else:
         reason = "Their accuracy is unknown. A survey of a few hundred homes would measure it."
     level: Level = "good" if (f1 or 0) >= LOW_F1 and not data.household_notes else "care"
-    return Verdict(level, LABELS[level], [reason, *data.household_notes])
+    return TrustVerdict(level, LABELS[level], [reason, *data.household_notes])
 
 
-def _income(data: ReportData) -> Verdict:
+def _income(data: ReportData) -> TrustVerdict:
     if not data.income_is_estimated:
         no_bank = "There is no bank data for this month or recent ones, so nothing to learn from."
         too_weak = "The bank's data did not support estimates that can be relied on."
         reasons = [too_weak, *data.income_notes] if data.income_notes else [no_bank]
-        return Verdict("none", LABELS["none"], reasons)
+        return TrustVerdict("none", LABELS["none"], reasons)
     if not data.total("estimated_lines"):
-        return Verdict("good", LABELS["good"], ["The bank reports every line's income."])
+        return TrustVerdict("good", LABELS["good"], ["The bank reports every line's income."])
     auc = overall(data.income_scores).get("auc")
     reasons = [
         "There are too few bank clients to test the estimates on."
@@ -87,18 +87,18 @@ def _income(data: ReportData) -> Verdict:
         reasons.append("No bank data came this month, so the model learned from earlier months'.")
     is_skewed = worst is not None and worst["scope"] == "overall"
     level: Level = "good" if (auc or 0) >= GOOD_AUC and not is_skewed else "care"
-    return Verdict(level, LABELS[level], [*reasons, *data.income_notes])
+    return TrustVerdict(level, LABELS[level], [*reasons, *data.income_notes])
 
 
-def _checks(data: ReportData) -> Verdict:
+def _checks(data: ReportData) -> TrustVerdict:
     failed = [outcome for outcome in data.outcomes if not outcome.passed]
     if not data.outcomes:
-        return Verdict("care", "Not checked", ["No checks were run."])
+        return TrustVerdict("care", "Not checked", ["No checks were run."])
     if not failed:
         text = f"All {len(data.outcomes)} checks of the delivery and the results passed."
         if not data.income_is_estimated:
             text += " They look for faults, and do not require that income be estimated."
-        return Verdict("good", "Checks passed", [text])
+        return TrustVerdict("good", "Checks passed", [text])
     reasons = [f"{len(failed)} of the {len(data.outcomes)} checks did not pass."]
     reasons += [
         f"{outcome.name} failed, and was accepted because: {outcome.accepted_because}"
@@ -107,4 +107,4 @@ def _checks(data: ReportData) -> Verdict:
         for outcome in failed
     ]
     is_serious = any(outcome.severity == "critical" for outcome in failed)
-    return Verdict("care", "Checks failed" if is_serious else "Warnings", reasons)
+    return TrustVerdict("care", "Checks failed" if is_serious else "Warnings", reasons)
