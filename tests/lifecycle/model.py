@@ -84,8 +84,7 @@ class Model:
         return min(stale + ready, key=lambda a: (a.month, -a.request), default=None)
 
     def start(self, month, files, accept):
-        if self.served() and self.served()[-1].month == month:
-            self.retain()
+        self._open(month)
         delivery = Delivery(month, files, self.opt_outs)
         for a in self.of(month, "published"):
             if (a.delivery.files, a.delivery.opt_outs) == (files, self.opt_outs):
@@ -95,7 +94,19 @@ class Model:
         self.attempts.append(Attempt(delivery, next(self.requests), "missing_days" in accept))
         return self.attempts[-1]
 
+    def clear(self, attempt, new_files):
+        """The failed run goes on. With new files it is as good as a new run."""
+        if new_files is None:
+            self._open(attempt.month)
+            attempt.state = "running"
+            return attempt
+        accepts = attempt.accepts and not attempt.woken and attempt.request not in self.spent
+        anew = self.start(attempt.month, new_files, ["missing_days"] * accepts)
+        attempt.state = "superseded"
+        return anew
+
     def wake(self, due):
+        self._open(due.month)
         self.attempts.append(Attempt(due.delivery, due.request, due.accepts, woken=True))
         return self.attempts[-1]
 
@@ -146,6 +157,10 @@ class Model:
             first = min(first, add_months(due.month, 1 - WINDOW))
         for attempt in self.attempts:
             attempt.delivery.dropped |= attempt.month < first
+
+    def _open(self, month):
+        if self.served() and self.served()[-1].month == month:
+            self.retain()
 
     def _inputs(self, attempt):
         delivery = attempt.delivery

@@ -86,12 +86,15 @@ def stand_ins(monkeypatch):
         monkeypatch.setattr(f"hearthline.{name}", stand_in)
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
     id: str
     opened: Opened
     attempt: Attempt
+    accept: list
     todo: list
+    inbox_is_new: bool  # to this run, which a woken one has never seen
+    was_cleared: bool = False
 
 
 class Operator:
@@ -100,7 +103,7 @@ class Operator:
     def __init__(self, settings, seed, alerts):
         self.settings, self.random, self.alerts = settings, random.Random(seed), alerts
         self.model, self.inbox, self.under_way, self.listed = Model(), {}, [], {}
-        self.known_opt_outs = set()
+        self.known_opt_outs, self.runs = set(), []
         for month in MONTHS:
             self.deliver(month, "first")
 
@@ -110,7 +113,10 @@ class Operator:
         month = pick([pick(MONTHS), *following[:1], *(a.month for a in served[-2:])])
         accept = pick([[], [], [], ["missing_days"], ["missing_days"], ["gap"]])
         files = pick(["first", "second", "third", *FAULTS])
+        failed = [run for run in self.runs if run.attempt.state in ("refused", "crashed")]
         weight, action = zip(
+            (2 * bool(failed), lambda: self.go_on(self.clear(pick(failed)))),
+            (1, lambda: self.deliver(month, files)),
             (4, lambda: self.go_on(self.start(month, accept))),
             (4, lambda: (self.deliver(month, files), self.go_on(self.start(month, accept)))),
             (1, lambda: self.opt_out(month)),
@@ -127,9 +133,10 @@ class Operator:
         print("deliver", month, files)
         folder = self.settings.inbox / f"{month:%Y-%m}"
         folder.mkdir(parents=True, exist_ok=True)
-        # Real runs are refused if their files change before `validate`, which has its own test.
-        for run in list(self.under_way):
-            if run.attempt.month == month and run.todo[0] == "validate":
+        for run in (run for run in self.runs if run.attempt.month == month):
+            run.inbox_is_new = True
+            # These would be refused because their files changed, which has its own tests.
+            while run in self.under_way and (run.was_cleared or run.todo[0] == "validate"):
                 self.step(run)
         (folder / "cdr.csv").write_text(f"caller,callee,started_at\naa,bb,{month} 12:00:00\n")
         (folder / "subscribers.csv").write_text(f"line,account\naa,{files}\n")
@@ -144,21 +151,37 @@ class Operator:
 
     def start(self, month, accept=()):
         print("start", month, accept)
-        self.known_opt_outs |= self.listed.get(month, set())
-        self.model.opt_outs = len(self.known_opt_outs)
+        self._read_opt_outs(month)
         return self._open(self.model.start(month, self.inbox[month], accept), list(accept))
 
     def wake(self):
         print("wake", self.model.due().month)
         return self._open(self.model.wake(self.model.due()), [])
 
-    def _open(self, attempt, accept):
-        name = str(uuid.uuid4())
+    def clear(self, run):
+        month = run.attempt.month
+        print("clear", month, f"build {run.opened.build}")
+        if run.inbox_is_new:
+            self._read_opt_outs(month)
+        attempt = self.model.clear(run.attempt, self.inbox[month] if run.inbox_is_new else None)
+        self.runs.remove(run)
+        again = self._open(attempt, run.accept, run.id)
+        again.was_cleared = True
+        return again
+
+    def _read_opt_outs(self, month):
+        self.known_opt_outs |= self.listed.get(month, set())
+        self.model.opt_outs = len(self.known_opt_outs)
+
+    def _open(self, attempt, accept, name=None):
+        name = name or str(uuid.uuid4())
         opened = open_month(self.settings, attempt.month, name, attempt.woken, accept, "why")
         for batch in opened.batches:
             load(self.settings, opened.build, batch)
-        self.under_way.append(Run(name, opened, attempt, ["validate", "compute", "publish"]))
-        return self.under_way[-1]
+        run = Run(name, opened, attempt, accept, ["validate", "compute", "publish"], attempt.woken)
+        self.runs.append(run)
+        self.under_way.append(run)
+        return run
 
     def go_on(self, run, pause=0.15):
         while run in self.under_way and self.random.random() >= pause:
@@ -221,12 +244,12 @@ class Operator:
         raise AssertionError("The months wake each other for ever.")
 
     def compare(self):
+        with connect(self.settings) as pg:
+            live = builds.where(pg, builds.is_attempt())
         model, query = self.model, "SELECT month, revision, is_stale, notes[1] FROM months"
         assert sorted(rows(self.settings, query)) == [
             (a.month, a.revision, model.is_stale(a), a.result) for a in model.served()
         ]
-        with connect(self.settings) as pg:
-            live = builds.where(pg, builds.is_attempt())
         expected = [(a.month, a.state) for a in model.attempts if a.state != "superseded"]
         assert sorted((build.month, build.state) for build in live) == sorted(expected)
         wake, due = next_wake(self.settings), model.due()
