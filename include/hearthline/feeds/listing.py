@@ -1,5 +1,6 @@
 """A delivery's files, and the limits on them. This module imports nothing heavy."""
 
+import hashlib
 import os
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -67,6 +68,11 @@ def stamp(path: Path) -> tuple[int, int]:
     except OSError:
         return 0, 0
     return status.st_size, status.st_mtime_ns
+
+
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def matches(name: str, patterns: list[str]) -> bool:

@@ -1,6 +1,5 @@
 """Which feed each file of a delivery holds, and what is wrong with it as a file."""
 
-import hashlib
 import re
 import time
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from hearthline.errors import Refusal
 from hearthline.feeds.claims import Claim, File, UnreadFile, Unrecognised
 from hearthline.feeds.extract import Extract
 from hearthline.feeds.layouts import layouts_in_force
-from hearthline.feeds.listing import listing, refuse_large_delivery
+from hearthline.feeds.listing import checksum_of, listing, refuse_large_delivery
 from hearthline.feeds.manifest import against_manifest, is_manifest
 from hearthline.feeds.names import hide_lines
 from hearthline.feeds.sources import reading
@@ -89,11 +88,6 @@ def feeds_in(
     """The feeds that these files of the folder's listing hold, whatever the delivery lacks."""
     files = _files(folder, listed, settings)
     return {claim.extract.feed for file in files for claim in file.claims()}
-
-
-def checksum_of(path: Path) -> str:
-    with path.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _files(

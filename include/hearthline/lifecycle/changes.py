@@ -8,8 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 
 from hearthline.errors import Refusal
-from hearthline.feeds.listing import listing
-from hearthline.feeds.survey import checksum_of, feeds_in
+from hearthline.feeds.listing import checksum_of, listing
 from hearthline.lifecycle import order
 from hearthline.lifecycle.inbox import folder_of
 from hearthline.lifecycle.liveness import record_lost_runs
@@ -77,7 +76,11 @@ def _changed_files(pg: Postgres, settings: Settings, build: Build) -> Iterator[s
     try:
         stored = list(deliveries.file_rows(pg, build.delivery_id).values())
         gone, others = _without_unchanged(pg, folder, stored)
-        feeds = feeds_in(folder, settings, others) if others else set()
+        feeds = set()
+        if others:
+            from hearthline.feeds.survey import feeds_in  # slow to import, and seldom needed
+
+            feeds = feeds_in(folder, settings, others)
     except (Refusal, OSError):
         yield "a file that cannot be read (`hearthline check` says why)"
         return

@@ -33,6 +33,10 @@ SESSION = {
     "statement_timeout": "0",
     "lock_timeout": "0",
     "transaction_timeout": "0",
+    # The locks of a machine that has gone down are released in two minutes, and not two hours.
+    "tcp_keepalives_idle": "60",
+    "tcp_keepalives_interval": "10",
+    "tcp_keepalives_count": "6",
 }
 # Only those that the server knows: transaction_timeout came with Postgres 17.
 _APPLY_SESSION = """
