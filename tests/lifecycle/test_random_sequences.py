@@ -10,8 +10,8 @@ import pytest
 from hearthline.lifecycle.outcome import unpublished
 from hearthline.lifecycle.overview import month_states
 from hearthline.months import add_months
-from tests.deliveries import APR, FEB, JAN, MAR, changed
-from tests.lifecycle.model import FAULTS, RETENTION, WINDOW
+from tests.deliveries import APR, FEB, JAN, MAR, changed, rows
+from tests.lifecycle.model import FAULTS, RETENTION, WINDOW, result_of
 from tests.lifecycle.operating import MONTHS, Operator, use_stand_ins
 
 FIRST, LAST = map(int, os.environ.get("SEEDS", "0-2").split("-"))
@@ -67,7 +67,8 @@ def test_files_that_retention_emptied_before_they_were_published_are_loaded_agai
     operator.run(JAN, "outage")
     operator.run(APR, "first")
     operator.finish(operator.start(JAN, ["missing_days"]))
-    assert operator.published()[JAN] == "outage"
+    results = dict(rows(operator.settings, "SELECT month, notes[1] FROM months"))
+    assert results[JAN] == result_of("", ["outage"], 0)
 
 
 def test_an_acceptance_serves_its_own_run_and_outlasts_a_later_one(operator):

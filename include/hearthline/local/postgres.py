@@ -195,6 +195,10 @@ class _Server:
         return True
 
     def _failure(self) -> Refusal:
+        from hearthline.lifecycle.causes import full_disk  # slow to import, and seldom needed
+
+        if full := full_disk(None, self.folder):
+            return Refusal(full)
         last = " ".join(self.log.read_text(errors="replace").splitlines()[-3:])
         return Refusal(
             f"The embedded Postgres did not start: {last} (from {self.log}). "

@@ -54,9 +54,11 @@ def run_months(settings: Settings, months: list[date], form: dict[str, object]) 
             ending = "The run was stopped."
         processes.kill(child)
         if (folder / VERDICT).exists():
-            raise Refusal((folder / VERDICT).read_text())
-        _record_cut(settings, folder / UNDER_WAY)
-        raise Refusal(f"{ending} No month is half published. Run the same command again.")
+            ending = (folder / VERDICT).read_text()
+        else:
+            _record_cut(settings, folder / UNDER_WAY)
+            ending += " No month is half published. Run the same command again."
+        raise Refusal(_full_home(settings) or ending)
 
 
 @contextmanager
@@ -69,6 +71,13 @@ def _ready_warehouse(settings: Settings) -> Iterator[Settings]:
         with connect(running):
             pass
         yield running
+
+
+def _full_home(settings: Settings) -> str | None:
+    """A child that can't write its log, or whose Postgres has stopped, can't name the cause."""
+    from hearthline.lifecycle.causes import full_disk
+
+    return full_disk(None, settings.home)
 
 
 def _record_cut(settings: Settings, under_way: Path) -> None:
