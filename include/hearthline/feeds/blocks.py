@@ -1,4 +1,4 @@
-"""What every kind of file is read into: its first rows, and then blocks of raw cells."""
+"""The types shared by all file formats: a file's first rows, and blocks of its raw cells."""
 
 from dataclasses import dataclass, field
 

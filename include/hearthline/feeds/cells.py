@@ -1,6 +1,6 @@
-"""A block's cells as typed fields, keeping account of the rows that cannot be read."""
+"""Convert a block's raw cells to typed fields, and record why any row is rejected."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hearthline.errors import Refusal
-from hearthline.feeds import numbers, times
+from hearthline.feeds import numbers
 from hearthline.feeds.blocks import Block, Shape, wrong_width
 from hearthline.feeds.extract import Extract
 from hearthline.feeds.pseudonyms import Hasher, hasher
@@ -26,17 +26,14 @@ from hearthline.feeds.texts import (
     without,
     without_placeholders,
 )
-from hearthline.months import add_months
 from hearthline.settings.feeds import Layout, ReadingSettings
 
 KEPT, FILTERED = 0, -1
 LONGEST_VALUE = 10_000  # bytes
-_EARLIEST, _LATEST = (times.seconds_of(date(year, 1, 1)) for year in (1990, 2100))
-_TIME_CURES = "`date_order`, `time_format` or `sql` in a layout can say how it is written"
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReadingPlan:
     """All that is known about a file before a block of it is read."""
 
     extract: Extract
@@ -46,8 +43,8 @@ class Plan:
     month: date | None  # the delivery's, if that is known
     settings: ReadingSettings
     barred: frozenset[int]
-    # What the first block showed of each field's spelling. Later blocks follow it.
-    habits: dict[str, object] = field(default_factory=dict)
+    # How the first block writes each field, such as its decimal mark. Later blocks follow it.
+    conventions: dict[str, object] = field(default_factory=dict)
 
     def hasher(self) -> Hasher:
         """An opt-out reaches months that hold the number under a former spelling too."""
@@ -58,12 +55,12 @@ class Plan:
 class Cells:
     """The rows of a block that the layout selects.
 
-    Each row's `fate` is KEPT, FILTERED, or the number from 1 of its first fault in `_reasons`.
+    Each row's `status` is KEPT, FILTERED, or the number from 1 of its first fault in `_reasons`.
     """
 
-    def __init__(self, block: Block, plan: Plan, first: bool) -> None:
+    def __init__(self, block: Block, plan: ReadingPlan, first: bool) -> None:
         self.plan, self.name, self.first = plan, plan.extract.name, first
-        self.habits = plan.habits if first else dict(plan.habits)
+        self.conventions = plan.conventions if first else dict(plan.conventions)
         shape, selected = plan.shape, select(block, plan.shape, plan.layout)
         whole = block.widths == len(shape.header)
         if plan.layout.ragged:
@@ -78,7 +75,7 @@ class Cells:
             self._fields = {name: values.take(rows) for name, values in self._fields.items()}
         if shape.income_months:
             rows = rows[self._unpivot(len(rows))]
-        self._lines, self.fate = block.lines[rows], np.zeros(len(rows), np.int8)
+        self._lines, self.status = block.lines[rows], np.zeros(len(rows), np.int8)
         self._reasons: list[str] = []
         for name, failed in selected.failed.items():
             self.reject(failed[rows], f"sql.{name} fails on this row")
@@ -94,7 +91,7 @@ class Cells:
         return rows
 
     def __len__(self) -> int:
-        return len(self.fate)
+        return len(self.status)
 
     def has(self, name: str) -> bool:
         return name in self._fields or name in self.plan.constants
@@ -107,7 +104,7 @@ class Cells:
             if columns and columns != [name] and (name != "income" or len(columns) == 1):
                 reason = f"{name} (column {' + '.join(columns)}) {problem}"
             self._reasons.append(reason)
-            self.fate[rows & (self.fate == KEPT)] = len(self._reasons)
+            self.status[rows & (self.status == KEPT)] = len(self._reasons)
 
     def columns_of(self, name: str) -> list[str]:
         """The names of the file's columns that a field is read from."""
@@ -117,10 +114,10 @@ class Cells:
 
     def rejects(self, most: int) -> tuple[int, list[tuple[int, str]]]:
         """How many rows are rejected, and the line numbers and reasons of the first."""
-        faulty, (lines, widths) = np.flatnonzero(self.fate > KEPT), self._broken
+        faulty, (lines, widths) = np.flatnonzero(self.status > KEPT), self._broken
         cure = "; set `ragged` if rows may vary" if self.plan.layout.header else ""
         found = [
-            (int(self._lines[row]), self._reasons[self.fate[row] - 1]) for row in faulty[:most]
+            (int(self._lines[row]), self._reasons[self.status[row] - 1]) for row in faulty[:most]
         ]
         for line, width in zip(lines[:most].tolist(), widths, strict=False):
             found.append((line, wrong_width(width, self.plan.shape) + cure))
@@ -181,7 +178,7 @@ class Cells:
 
     def number(self, name: str, low: float, high: float) -> pa.Array:
         """Null if empty or rejected."""
-        values = self._typed(name)
+        values = self.typed(name)
         if values is not None and pa.types.is_floating(values.type):
             values = pc.if_else(pc.is_nan(values), None, values.cast(pa.float64()))
         elif values is not None and pa.types.is_duration(values.type):
@@ -198,13 +195,13 @@ class Cells:
         return without(values, wrong)
 
     def _decimal_mark(self, name: str, texts: pa.Array, thousands: bool) -> str:
-        mark = self.plan.layout.decimal or self.habits.get(name)
+        mark = self.plan.layout.decimal or self.conventions.get(name)
         data = text_buffers(texts)[1]
         commas = (data == ord(",")).any()
         if mark or not (commas or (data == ord(".")).any()):
             return str(mark or ".")
         if mark := numbers.decimal_mark(texts):
-            self.habits[name] = mark
+            self.conventions[name] = mark
             return mark
         if not thousands:
             return "," if commas else "."
@@ -217,97 +214,7 @@ class Cells:
             )
         return "."
 
-    def moment(self, name: str) -> pa.Array:
-        """The local time of an event. Under `month_only`, other months' rows are filtered."""
-        found = self._times(name, of_events=True)
-        if self.plan.layout.times_in:
-            found = found.written_in(self.plan.layout.times_in)
-        seconds = self._local(name, found)
-        known = (seconds >= _EARLIEST) & (seconds < _LATEST)
-        self.reject(np.isnan(seconds), f"{name} is empty")
-        self.reject(~known, f"{name} is out of range; {_TIME_CURES}")
-        if self.first and known.any() and self._lacks_a_clock(name, seconds[known]):
-            raise Refusal(
-                f"{self.name}: {name} has dates without a time of day. If another column has "
-                f'it, write columns.{name} = ["DATE", "TIME"] in a layout in hearthline.toml.'
-            )
-        if self.plan.layout.month_only and self.plan.month:
-            start, end = (times.seconds_of(add_months(self.plan.month, step)) for step in (0, 1))
-            self.fate[known & ((seconds < start) | (seconds >= end))] = FILTERED
-        return pa.array(np.where(known, seconds, 0).astype("datetime64[s]"))
-
-    def day(self, name: str) -> np.ndarray:
-        """Dates, NaT if empty. Midnight is a date in disguise, whatever its offset."""
-        found = self._times(name)
-        offsets = np.where(found.seconds % times.DAY == 0, np.nan, found.offsets)
-        seconds = self._local(name, replace(found, offsets=offsets))
-        return seconds.astype("datetime64[s]").astype("datetime64[D]")
-
-    def _local(self, name: str, found: times.Times) -> np.ndarray:
-        if np.isnan(found.offsets + found.seconds).all():
-            return found.seconds
-        if not self.plan.settings.timezone:
-            raise Refusal(
-                f"{self.name}: {name} has offsets or times in UTC, which need the "
-                "subscribers' zone. Set HEARTHLINE_TIMEZONE, for example to Europe/Madrid."
-            )
-        return found.local(self.plan.settings.timezone)
-
-    def _lacks_a_clock(self, name: str, seconds: np.ndarray) -> bool:
-        if len(seconds) < 10 or (seconds % times.DAY).any():
-            return False
-        return not matching(self.text(name), r".*:.*|\d{9,}.*|\d{8}.\d+").any()
-
-    def _times(self, name: str, of_events: bool = False) -> times.Times:
-        typed, layout = self._typed(name), self.plan.layout
-        if typed is not None and (
-            pa.types.is_timestamp(typed.type) or pa.types.is_date(typed.type)
-        ):
-            return times.Times.of(typed)
-        texts = self.text(name)
-        if layout.time_format:
-            found = times.parse_with_format(texts, layout.time_format)
-        elif iso := times.parse_iso(texts):
-            found = iso
-        else:
-            found = times.parse_any(texts, self._day_first(name, texts))
-            if of_events and self.first and not layout.month_only:
-                self._refuse_other_years(name, found.seconds)
-        unread = present(texts) & np.isnan(found.seconds)
-        self.reject(unread, f"{name} is not a date or time; {_TIME_CURES}")
-        return found
-
-    def _day_first(self, name: str, texts: pa.Array) -> bool:
-        """As the layout says, or else as the whole feed shows, or else as this file does."""
-        if order := self.plan.layout.date_order:
-            return order == "day_first"
-        if (settled := self.habits.get(name, self.plan.extract.day_first)) is not None:
-            return bool(settled)
-        dates = times.in_either_order(texts)
-        if all(times.parse_date(text, True) == times.parse_date(text, False) for text in dates):
-            return True
-        day_first = times.is_day_first(dates, self.plan.month, recent=name != "activated_on")
-        if day_first is None:
-            raise self.refusal(
-                f"{name} has dates like 01/02/2026, and nothing shows which part is the month",
-                'date_order = "day_first" or "month_first"',
-            )
-        self.habits[name] = day_first
-        return day_first
-
-    def _refuse_other_years(self, name: str, seconds: np.ndarray) -> None:
-        """`26/01/31`, or seconds since 1960, read as real times, but years from the right ones."""
-        if not self.plan.month:
-            return
-        far = np.abs(seconds - times.seconds_of(self.plan.month)) > 360 * times.DAY
-        if far.sum() > len(far) / 2:
-            raise Refusal(
-                f"{self.name}: most of {name} reads as a year or more from the month. "
-                'If the file is of this month, set `time_format`, like "%y/%m/%d %H:%M:%S", or '
-                f"`sql.{name}` in its layout in hearthline.toml."
-            )
-
-    def _typed(self, name: str) -> pa.Array | None:
+    def typed(self, name: str) -> pa.Array | None:
         """The field's values, if Parquet or `sql` gave them a numeric or temporal type."""
         values = self._fields.get(name)
         kinds = (

@@ -1,4 +1,4 @@
-"""Which layouts read a file, and what becomes of a file that none does."""
+"""Match each file to the layouts that read it. A file with none is refused or passed over."""
 
 import re
 from contextlib import suppress
@@ -9,7 +9,7 @@ from hearthline.errors import Refusal
 from hearthline.feeds import sources
 from hearthline.feeds.blocks import CutShort, Head, Shape
 from hearthline.feeds.extract import Extract
-from hearthline.feeds.headers import CERTAIN, Misfit, fit
+from hearthline.feeds.headers import CERTAIN, Mismatch, fit
 from hearthline.feeds.layouts import built_in, fields_of
 from hearthline.feeds.listing import matches
 from hearthline.feeds.names import HIDDEN, hide_lines
@@ -64,7 +64,7 @@ class Unrecognised(Refusal):
 
 @dataclass(frozen=True)
 class Claim:
-    """An extract, with the little that the rest of a survey needs of its file's first rows."""
+    """A layout's match to a file: the extract, and what the file's first rows showed."""
 
     extract: Extract
     real_name: str
@@ -132,38 +132,38 @@ class File:
             with suppress(Refusal):
                 return [claim for claim in self._fitting()[0] if not claim.extract.faults]
             return []
-        found, misfits = self._fitting()
-        if misfits and not found:
-            layout = max(misfits, key=lambda name: misfits[name].found)
-            problem = f"{misfits[layout]}, so it does not fit the layout {layout}"
+        found, mismatches = self._fitting()
+        if mismatches and not found:
+            layout = max(mismatches, key=lambda name: mismatches[name].found)
+            problem = f"{mismatches[layout]}, so it does not fit the layout {layout}"
             # A few shared column names don't make it a file that is named after its owner.
             nearest = self.layouts[layout]
-            is_near = _by_name(nearest) or 2 * misfits[layout].found > len(nearest.columns)
+            is_near = _by_name(nearest) or 2 * mismatches[layout].found > len(nearest.columns)
             shown = self.shown(nearest if is_near else None)
             raise Unrecognised([UnreadFile(self.name, shown, problem)])
-        if not found and self._is_plainly_data():
+        if not found and self._looks_like_data():
             problem = "looks like data, but no layout reads it"
             if not self._ends(*sources.TABLE_SUFFIXES):
                 problem += " (the usual suffixes are .csv, .csv.gz, .parquet and .xlsx)"
             raise Unrecognised([UnreadFile(self.name, self.shown(), problem)])
         return found
 
-    def _fitting(self) -> tuple[list[Claim], dict[str, Misfit]]:
+    def _fitting(self) -> tuple[list[Claim], dict[str, Mismatch]]:
         found: list[Claim] = []
-        misfits, settled = {}, set()
+        mismatches, settled = {}, set()
         for name, layout in self.layouts.items():
             if layout.feed in settled or (found and name in built_in()) or not self._tries(name):
                 continue
             try:
                 found += self._read_with(name)
-            except Misfit as misfit:
-                if _by_name(layout) or misfit.found > 2:
-                    misfits[name] = misfit
+            except Mismatch as mismatch:
+                if _by_name(layout) or mismatch.found > 2:
+                    mismatches[name] = mismatch
                 # A built-in layout must not stand in for one that lacks only a filter's column.
-                if misfit.found < CERTAIN:
+                if mismatch.found < CERTAIN:
                     continue
             settled.add(layout.feed)
-        return found, misfits
+        return found, mismatches
 
     def _ends(self, *suffixes: str) -> bool:
         return self.name.lower().endswith(suffixes)
@@ -239,13 +239,13 @@ class File:
         has_dates = bool(layout.sql) or any(map(EITHER_ORDER.match, cells))
         return Claim(extract, self.name, (*shape.fields, *layout.sql, *layout.constants), has_dates)
 
-    def _is_plainly_data(self) -> bool:
+    def _looks_like_data(self) -> bool:
         if _NAMED_LIKE_DATA.search(self.name.lower()) or self.size > _TOO_BIG_FOR_A_NOTE:
             return True
         if not self._ends(*sources.TABLE_SUFFIXES) or self._ends(".txt"):
             return self._ends(*UNFINISHED) or self._is_named_for_a_feed()
         for layout in self.layouts.values():
-            with suppress(Misfit, Refusal):
+            with suppress(Mismatch, Refusal):
                 fit(self._heads_for(layout), layout, fields_of(layout, self.settings))
                 return True
         return not self.size

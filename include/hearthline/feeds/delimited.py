@@ -1,4 +1,4 @@
-"""Text as numbered records, which Arrow's CSV reader then cuts into cells.
+"""Split text into numbered records, and then into cells with Arrow's CSV reader.
 
 Records are found first so that every reject has its true line number, a stray quote spoils only
 its own line, and threads can parse blocks side by side. DuckDB's reader gives neither of the first
@@ -156,7 +156,7 @@ def block(found: Records, shape: Shape) -> Block:
     if found.is_open and last_line in rows.lines[-1:]:
         finals = _split(rows.texts[-_TAIL_RECORDS:], shape.head.dialect, width, [width - 1])[0]
         result.is_open = True
-        result.looks_cut = _lost_its_end(finals[width - 1].to_pylist())
+        result.looks_cut = _last_value_is_cut(finals[width - 1].to_pylist())
     # Files that were joined end to end repeat their header, and so do a report's pages.
     for heading in shape.headings:
         repeated = np.ones(len(result.lines), bool)
@@ -182,7 +182,7 @@ def _only_rows(found: Records) -> Records:
     return found[:count]
 
 
-def _lost_its_end(column: list[str | None]) -> bool:
+def _last_value_is_cut(column: list[str | None]) -> bool:
     """Whether the last value is the start of one, in a column whose others have one length."""
     *others, final = (text or "" for text in column)
     if len(others) < 20 or len(set(map(len, others))) > 1 or not 0 < len(final) < len(others[0]):

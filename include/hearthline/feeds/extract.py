@@ -1,4 +1,4 @@
-"""One feed's rows in one file, as a survey found them."""
+"""An extract is one feed's rows in one file, with the file's size, checksum and faults."""
 
 from functools import lru_cache
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Whether a layout fits a file's first rows, and which column holds each field."""
+"""Find a file's header, test a layout against it, and locate each field's column."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ from hearthline.feeds.selecting import parse_sql
 from hearthline.feeds.times import parse_date
 from hearthline.settings.feeds import Layout
 
-CERTAIN = 100  # a misfit's `found`, when the file is plainly the layout's
+CERTAIN = 100  # added to a mismatch's `found` when the file has all of the required fields
 # What a second row of the header says of each column: `VARCHAR(50)`, or `(s)`.
 TYPE_OR_UNIT = re.compile(
     r"(?i)(n?(var)?char2?|(big|small|tiny)?int(eger|\d*)|uniqueidentifier|number|numeric|decimal"
@@ -21,8 +21,8 @@ TYPE_OR_UNIT = re.compile(
 )
 
 
-class Misfit(Exception):
-    """Why a layout does not fit a file. The nearer the miss, the higher its `found`."""
+class Mismatch(Exception):
+    """Why a layout does not fit a file. `found` counts the fields that did fit."""
 
     def __init__(self, problem: str, found: int = 0) -> None:
         super().__init__(problem)
@@ -30,7 +30,7 @@ class Misfit(Exception):
 
 
 def fit(heads: list[Head], layout: Layout, fields: Fields, path: str = "") -> Shape:
-    """Find the header below any titles, and each field's column. Raises `Misfit`."""
+    """Find the header below any titles, and each field's column. Raises `Mismatch`."""
     partitions = {
         unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")
         for name, value in re.findall(r"([^/=]+)=([^/]*)/", path)
@@ -38,23 +38,23 @@ def fit(heads: list[Head], layout: Layout, fields: Fields, path: str = "") -> Sh
     named = [*layout.keep, *layout.skip, *(n for e in layout.sql.values() for n in parse_sql(e)[1])]
     names = [*fields.required, *fields.optional, *named, *sum(layout.columns.values(), [])]  # noqa: RUF017
     clue = re.compile("|".join(map(plain, names)))
-    shapes, misfits = [], [Misfit("has no rows", -1)]
+    shapes, mismatches = [], [Mismatch("has no rows", -1)]
     for head in heads:
         for at, (_, row) in enumerate(head.rows):
             may_be_lower = not layout.header and head.dialect.delimiter is not None
             if at == 0 or (may_be_lower and clue.search(plain("".join(row)))):
                 try:
                     shapes.append(_fit_row(head, at, layout, fields, named, partitions))
-                except Misfit as misfit:
-                    misfits.append(misfit)
+                except Mismatch as mismatch:
+                    mismatches.append(mismatch)
     if not shapes:
-        raise max(misfits, key=lambda misfit: misfit.found)
+        raise max(mismatches, key=lambda mismatch: mismatch.found)
     best = max(shapes, key=lambda shape: (len(shape.fields), -shape.lines_above, len(shape.header)))
     if (
         len({each.head.dialect.sheet for each in shapes if len(each.fields) == len(best.fields)})
         > 1
     ):
-        raise Misfit("has several sheets with the same columns; choose one with `sheet`", CERTAIN)
+        raise Mismatch("has several sheets with the same columns; choose one with `sheet`", CERTAIN)
     return best
 
 
@@ -63,7 +63,7 @@ def _fit_row(
 ) -> Shape:
     line, heading = _line_above_rows(head, layout.header) if layout.header else head.rows[at]
     if "\x00" in "".join(heading).rstrip("\x00"):
-        raise Misfit("is not UTF-8 text; save it as UTF-8, or set its `encoding`")
+        raise Mismatch("is not UTF-8 text; save it as UTF-8, or set its `encoding`")
     rows = [cells for number, cells in head.rows if number > line]
     headings, described = (
         [heading],
@@ -108,7 +108,8 @@ def _fit_row(
     ] + [name for name in dict.fromkeys(named) if not columns.has(name)]
     if missing:
         found = len(fields) + CERTAIN * (set(wanted.required) <= {*fields, *given})
-        raise Misfit(_describe_missing(missing, names if fields else []), found)
+        is_header = bool(fields) or head.dialect.delimiter is None  # Parquet's always is
+        raise Mismatch(_describe_missing(missing, names if is_header else []), found)
     by_name = {name: columns.find(name) for name in named}
     return Shape(head, line, header, headings, partitions, fields, by_name, months)
 
@@ -138,14 +139,14 @@ class _Columns:
     def find(self, name: str) -> int:
         first, *others = self._named[plain(name)]
         if others:
-            raise Misfit(f"has several columns named {name}; keep one", CERTAIN)
+            raise Mismatch(f"has several columns named {name}; keep one", CERTAIN)
         return first
 
 
 def _line_above_rows(head: Head, names: list[str]) -> Row:
     """Where the layout names the columns: a report's own heading, a header record, or nothing."""
     if head.dialect.delimiter is None:
-        raise Misfit("is Parquet, which names its own columns; drop `header` from the layout")
+        raise Mismatch("is Parquet, which names its own columns; drop `header` from the layout")
     for line, cells in head.rows:
         if line == head.underlined and not re.search(r"\d\d", "".join(cells)):
             return line, cells
@@ -165,7 +166,7 @@ def _as_wide_as(rows: list[list[str]], names: list[str], layout: Layout) -> list
         return (names + [""] * usual)[:usual]
     if layout.header:
         problem = f"has {usual} columns where the layout's header names {width}"
-        raise Misfit(f"{problem} (set `ragged` if its rows vary)", usual > 1)
+        raise Mismatch(f"{problem} (set `ragged` if its rows vary)", usual > 1)
     return names
 
 

@@ -1,4 +1,4 @@
-"""Columns of lines under each kind of `identifiers`, so that no phone number is stored."""
+"""Read the columns that hold lines, hashing or refusing phone numbers so that none is stored."""
 
 import re
 
@@ -23,7 +23,9 @@ from hearthline.feeds.texts import (
 )
 
 _WITHHELD = "(?i)anonymous|withheld|private|restricted|unknown|unavailable|hidden"
-_SAMPLE = 2000
+_SAMPLE = 2000  # values that a column is judged on
+# Chosen: phone numbers are valid but for typing mistakes, and customer numbers only by chance.
+_VALID_SHARE = 0.8
 _NAMED_FOR_NUMBERS = re.compile("msisdn|phone|mobile|^tel")
 
 
@@ -106,9 +108,9 @@ def masked(cells: Cells, name: str, texts: pa.Array) -> pa.Array:
                 f'identifiers = "phone" to hash them, or not_phone_numbers = ["{name}"],',
             )
         return texts
-    if name not in cells.habits:
-        cells.habits[name] = named or _holds_numbers(cells, texts, like)
-    hidden = like if cells.habits[name] else sure
+    if name not in cells.conventions:
+        cells.conventions[name] = named or _holds_numbers(cells, texts, like)
+    hidden = like if cells.conventions[name] else sure
     pseudonym = cells.plan.hasher().pseudonym
     return pc.coalesce(map_distinct(without(texts, ~hidden), lambda t: pseudonym(t)[0]), texts)
 
@@ -121,7 +123,7 @@ def _holds_numbers(cells: Cells, texts: pa.Array, like: np.ndarray) -> bool:
         for column in (texts, cells.identifier("line"))
     )
     own = any(value and value == line for value, line in zip(values, lines, strict=True))
-    return own or sum(value[1] for value in values if value) > 0.8 * len(values)
+    return own or sum(value[1] for value in values if value) > _VALID_SHARE * len(values)
 
 
 def _keys(cells: Cells, name: str, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -143,7 +145,7 @@ def _phone_like(texts: pa.Array) -> np.ndarray:
 
 
 def _refuse_numbers(cells: Cells, name: str, texts: pa.Array) -> None:
-    # Every block is looked at, but a tenth of the rows shows what most of a later one holds.
+    # The first block decides for most files, so a smaller sample does for each later one.
     sample = texts[:: len(texts) // (_SAMPLE if cells.first else _SAMPLE // 10) + 1]
     enough = cells.first or len(texts) >= _SAMPLE
     if enough and _phone_like(sample).sum() > present(sample).sum() / 2:

@@ -24,7 +24,7 @@ _SPELLINGS = {
 }
 
 
-class Promise(BaseModel):
+class ManifestEntry(BaseModel):
     """What the manifest says of one file."""
 
     file: str
@@ -32,7 +32,7 @@ class Promise(BaseModel):
     size: int | None = None
     sha256: str | None = Field(None, pattern="^(sha256:)?[0-9a-fA-F]{64}$")
 
-    def broken_by(self, extract: Extract) -> str | None:
+    def difference_from(self, extract: Extract) -> str | None:
         if self.size not in (None, extract.size):
             return f"has {extract.size:,} bytes where the manifest says {self.size:,}"
         if self.sha256 and not self.sha256.lower().endswith(extract.checksum):
@@ -49,34 +49,34 @@ def against_manifest(folder: Path, names: list[str], claims: list[Claim]) -> lis
     manifests = [_read_manifest(folder / name) for name in names if is_manifest(name)]
     if not manifests:
         return claims
-    promises = {name: promise for manifest in manifests for name, promise in manifest.items()}
-    missing = [hide_lines(name) for name in sorted(set(promises) - set(names))]
+    entries = {name: stated for manifest in manifests for name, stated in manifest.items()}
+    missing = [hide_lines(name) for name in sorted(set(entries) - set(names))]
     # Where files are named for their lines, those that are missing may be too.
     if missing and any(claim.extract.position is not None for claim in claims):
         missing = [f"{len(missing):,} in all"]
     checked: list[Claim] = []
     for claim in claims:
-        extract, promise = claim.extract, promises.get(claim.real_name)
-        problem = promise.broken_by(extract) if promise else "is not in the manifest"
+        extract, stated = claim.extract, entries.get(claim.real_name)
+        problem = stated.difference_from(extract) if stated else "is not in the manifest"
         problems = [f"{extract.name} {problem}"] if problem else []
         if missing and not checked:
             problems.append(f"the manifest lists missing files: {', '.join(missing[:20])}")
-        extract = extract.model_copy(update={"manifest_rows": promise.rows if promise else None})
+        extract = extract.model_copy(update={"manifest_rows": stated.rows if stated else None})
         faults = {"manifest": "; ".join(problems)} if problems else {}
         checked.append(replace(claim, extract=extract.with_faults(faults)))
     return checked
 
 
-def _read_manifest(path: Path) -> dict[str, Promise]:
-    """The promises by file name."""
+def _read_manifest(path: Path) -> dict[str, ManifestEntry]:
+    """The entries by file name."""
     try:
-        promises = [Promise(**_respelled(entry)) for entry in _entries(path)]
+        entries = [ManifestEntry(**_with_usual_keys(entry)) for entry in _entries(path)]
     except (ValidationError, AttributeError, TypeError):
         raise Refusal(
             f"Cannot read {path.name}. Give each file's name as `file`, "
             "and any of `rows` and `bytes` as whole numbers and `sha256` in hexadecimal."
         ) from None
-    return {promise.file.replace("\\", "/").removeprefix("./"): promise for promise in promises}
+    return {stated.file.replace("\\", "/").removeprefix("./"): stated for stated in entries}
 
 
 def _entries(path: Path) -> list[dict[str, Any]]:
@@ -97,7 +97,7 @@ def _entries(path: Path) -> list[dict[str, Any]]:
     ]
 
 
-def _respelled(entry: dict[str, Any]) -> dict[str, Any]:
+def _with_usual_keys(entry: dict[str, Any]) -> dict[str, Any]:
     given = {plain(name): value for name, value in entry.items() if value not in (None, "")}
     return {
         fact: given[plain(name)]

@@ -1,4 +1,4 @@
-"""Columns of numbers, with either decimal mark."""
+"""Parse numbers with either decimal mark, grouped thousands or a currency."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ from hearthline.feeds.texts import map_distinct, matching, present
 
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _EITHER_WAY = r"\D*[1-9]\d{0,2}[.,]\d{3}\D*"
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     r"(?P<before>[(+-]?) ?(?:[A-Z]{0,3}[$€£¥₹₦₱]|[A-Z]{3})? ?(?P<sign>-?)"
     r"(?P<digits>[\d.,' ]*\d(?:[eE][+-]?\d+)?) ?(?:[$€£¥₹₦₱°]|[A-Z]{3}|s|secs?|seconds)?"
     r"(?P<after>[)-]?)"
@@ -48,7 +48,7 @@ def _number(text: str, mark: str) -> float | None:
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
     if clock := re.fullmatch(r"(?:(\d+):)?([0-5]?\d):([0-5]\d)", text):
         return float(int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + int(clock[3]))
-    found = _DRESSED.fullmatch(text)
+    found = _FORMATTED.fullmatch(text)
     if not found or (found["before"] == "(") != (found["after"] == ")"):
         return None
     whole, _, fraction = found["digits"].partition(mark)

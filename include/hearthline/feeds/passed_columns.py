@@ -31,9 +31,9 @@ def passed_column(cells: Cells, name: str, line: pa.Array) -> pa.Array:
             f"{name} seems to hold phone numbers, so it can't be a {kind}",
             f'not_phone_numbers = ["{name}"], if they are not,',
         )
-    was_kept = cells.fate == KEPT
+    was_kept = cells.status == KEPT
     values = _numbers(cells, name) if kind == "number" else _booleans(cells, name)
-    if (unread := was_kept & (cells.fate != KEPT)).any():
+    if (unread := was_kept & (cells.status != KEPT)).any():
         mark = "set `decimal` under [feeds.subscribers], " * (kind == "number")
         raise Refusal(
             f"{cells.name}: {name} on line {cells.line_number(int(unread.argmax())):,} is not "

@@ -14,7 +14,7 @@ _AFTER = r"[Ff]*(?:[@;].*|>.*)?"
 PHONE_LIKE = rf"{_BEFORE}[ (]*(?:\+|%2[Bb])?(?:[ ()./-]*[0-9]){{7,15}}[ )]*{_AFTER}"
 # Of those, the ones that no hash or customer number could be.
 SURELY_A_PHONE = r"[ ('<]*\+.*|(?:[^<]*<)?(?i:sips?|tel):.*"
-_DRESSED = re.compile(rf"{_BEFORE}(\+?[0-9]+){_AFTER}")
+_FORMATTED = re.compile(rf"{_BEFORE}(\+?[0-9]+){_AFTER}")
 # Mexico dropped these prefixes in 2019, and the library no longer knows them.
 _MEXICAN_ABROAD, _MEXICAN_AT_HOME = ("+521", "521", "00521"), ("044", "045", "01")
 
@@ -23,7 +23,7 @@ def digits_of(text: str) -> str | None:
     """A number's digits with their `+`, if it has one. None for a name or a short code."""
     if not (text.isascii() and text[1:].isdigit() and text[0] in "+0123456789"):
         text = re.sub(r"(?i)%2b", "+", unicodedata.normalize("NFKC", text))
-        if not (found := _DRESSED.fullmatch(re.sub(r"[\s()./\u2010-\u2015-]", "", text))):
+        if not (found := _FORMATTED.fullmatch(re.sub(r"[\s()./\u2010-\u2015-]", "", text))):
             return None
         text = found[1]
     return text if 7 <= len(text.lstrip("+")) <= 17 else None

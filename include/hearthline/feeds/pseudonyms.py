@@ -1,4 +1,4 @@
-"""Phone numbers as keyed hashes of their E.164 form."""
+"""Turn phone numbers into pseudonyms: the HMAC-SHA256 of their E.164 form."""
 
 import hashlib
 import hmac

@@ -1,4 +1,4 @@
-"""A file's typed rows in batches, with an account of every row that it held."""
+"""Read one file as batches of typed rows, and count its filtered and rejected rows."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
@@ -14,10 +14,10 @@ import pyarrow as pa
 from hearthline.errors import Refusal
 from hearthline.feeds import sources
 from hearthline.feeds.blocks import Block, CutShort, Dialect, Head, Shape
-from hearthline.feeds.cells import FILTERED, KEPT, Cells, Plan
+from hearthline.feeds.cells import FILTERED, KEPT, Cells, ReadingPlan
 from hearthline.feeds.claims import UNFINISHED
 from hearthline.feeds.extract import Extract
-from hearthline.feeds.headers import Misfit, fit
+from hearthline.feeds.headers import Mismatch, fit
 from hearthline.feeds.layouts import fields_of, layout_in_force
 from hearthline.feeds.rows import COLUMNS
 from hearthline.feeds.schemas import TIME_FIELDS, schema_of
@@ -77,7 +77,9 @@ class Reader:
         if self._owner_only:
             layout = layout.model_copy(update={"keep": {}, "skip": {}, "sql": {}})
         shape = self._find_table(name, layout, settings)
-        self._plan = Plan(extract, shape, layout, constants, month, settings, frozenset(barred))
+        self._plan = ReadingPlan(
+            extract, shape, layout, constants, month, settings, frozenset(barred)
+        )
 
     @property
     def respelled(self) -> dict[int, int]:
@@ -150,8 +152,8 @@ class Reader:
                     return fit(heads, layout, fields_of(layout, settings), name)
         except CutShort:
             self.faults["file_truncated"] = f"{self._extract.name} is cut short"
-        except Misfit as misfit:
-            raise Refusal(f"{self._extract.name} has changed, and now {misfit}.") from None
+        except Mismatch as mismatch:
+            raise Refusal(f"{self._extract.name} has changed, and now {mismatch}.") from None
         return _NO_TABLE
 
     def _give_up_on_junk(self, lines: int, good: int) -> None:
@@ -193,10 +195,10 @@ class Reader:
         if len(cells):
             columns = COLUMNS[self._extract.feed](cells)
             table = pa.table([columns[name] for name in self.schema.names], schema=self.schema)
-        if cells.fate.any():
-            table = table.filter(cells.fate == KEPT)
+        if cells.status.any():
+            table = table.filter(cells.status == KEPT)
         rejected, rejects = cells.rejects(MAX_REJECTS)
-        filtered = cells.left_out + int(np.count_nonzero(cells.fate == FILTERED))
+        filtered = cells.left_out + int(np.count_nonzero(cells.status == FILTERED))
         # A fault in the very last cell of a file that stops without a line end is a cut.
         last = len(shape.header) - 1
         final = tuple(f"{name} " for name, columns in shape.fields.items() if last in columns)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hearthline.feeds import lines
+from hearthline.feeds import lines, time_fields
 from hearthline.feeds.cells import FILTERED, KEPT, Cells
 from hearthline.feeds.keys import line_keys
 from hearthline.feeds.passed_columns import passed_column
@@ -34,7 +34,7 @@ _RELATIONS = {"together": 1, "apart": 2}
 
 
 def _cdr(cells: Cells) -> Columns:
-    at = cells.moment("started_at")
+    at = time_fields.moment(cells, "started_at")
     kind = cells.word("kind", KINDS)
     seconds = pc.round(cells.number("duration_s", 0, 2**31 - 1)).cast(pa.int32())
     antenna, callee_antenna = _place(cells), lines.place(cells, "callee_antenna")
@@ -91,14 +91,14 @@ def _degrees(cells: Cells) -> tuple[pa.Array, pa.Array]:
 def _locations(cells: Cells) -> Columns:
     return {
         "key": lines.keys(cells, "line"),
-        "at": cells.moment("observed_at"),
+        "at": time_fields.moment(cells, "observed_at"),
         "antenna": cells.require("antenna", _place(cells)),
     }
 
 
 def _subscribers(cells: Cells) -> Columns:
     line = lines.stored_lines(cells)
-    activated_on = cells.day("activated_on")
+    activated_on = time_fields.day(cells, "activated_on")
     # Billing systems write dates like 1900-01-01 or 9999-12-31 when they have none.
     activated_on[
         (activated_on < np.datetime64("1970-01-02")) | (activated_on > np.datetime64("2200"))
@@ -117,7 +117,7 @@ def _subscribers(cells: Cells) -> Columns:
 
 def _bank(cells: Cells) -> Columns:
     keys = lines.keys(cells, "line")
-    days = cells.day("income_month")
+    days = time_fields.day(cells, "income_month")
     months = days.astype("datetime64[M]")
     wild = (months < np.datetime64("1990")) | (months > np.datetime64("2100"))
     cells.reject(wild, "income_month is out of range")
@@ -144,7 +144,7 @@ def _bank(cells: Cells) -> Columns:
 def _antennas(cells: Cells) -> Columns:
     latitude, longitude = _degrees(cells)
     # Inventories list antennas whose place is not known. Those tell nothing, and are no fault.
-    cells.fate[(cells.fate == KEPT) & ~present(latitude) & ~present(longitude)] = FILTERED
+    cells.status[(cells.status == KEPT) & ~present(latitude) & ~present(longitude)] = FILTERED
     return {
         "antenna": cells.require("antenna", lines.place(cells, "antenna")),
         "latitude": cells.require("latitude", latitude),

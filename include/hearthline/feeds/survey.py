@@ -1,4 +1,4 @@
-"""Which feed each file of a delivery holds, and what is wrong with it as a file."""
+"""Inspect a month's folder before loading: each file's feed, layout, checksum and faults."""
 
 import re
 import time

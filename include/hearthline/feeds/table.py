@@ -1,4 +1,4 @@
-"""Any small table as text, with the feeds' tolerance for how files are saved."""
+"""Read a small table that is not a feed, such as a manifest, in any of the feeds' formats."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from hearthline.errors import Refusal
 from hearthline.feeds import sources
 from hearthline.feeds.blocks import CutShort, wrong_width
-from hearthline.feeds.headers import Misfit, fit
+from hearthline.feeds.headers import Mismatch, fit
 from hearthline.feeds.layouts import Fields
 from hearthline.feeds.texts import tidy
 from hearthline.settings.feeds import Layout
@@ -26,9 +26,9 @@ def read_table(path: Path, required: list[str], optional: list[str]) -> pa.Table
                 name: pa.chunked_array([tidy(block.cells[at]) for block in blocks], pa.string())
                 for name, (at,) in shape.fields.items()
             }
-    except Misfit as misfit:
+    except Mismatch as mismatch:
         raise Refusal(
-            f"{path} {misfit}. Its header needs {', '.join(required or optional)}."
+            f"{path} {mismatch}. Its header needs {', '.join(required or optional)}."
         ) from None
     except CutShort:
         raise Refusal(f"{path} is cut short. Save or copy it again.") from None

@@ -1,4 +1,4 @@
-"""Columns of text: tidying them, and asking things of them quickly."""
+"""Helpers for Arrow string arrays: trimming, null placeholders and pattern matching."""
 
 import unicodedata
 from collections.abc import Callable

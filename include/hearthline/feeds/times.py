@@ -1,4 +1,4 @@
-"""Dates and times in their many spellings. Each distinct date and clock is read once."""
+"""Parse dates and times in many formats. Each distinct date and clock time is parsed once."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What can only be told from all of a feed's files together."""
+"""Checks that need all of a feed's files: the order of day and month, and conflicting rows."""
 
 import re
 from collections import Counter

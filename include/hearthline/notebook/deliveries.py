@@ -25,6 +25,7 @@ from hearthline.settings import Settings
 # A calendar month with less than this share of the busiest month's calls is no month of its own:
 # it holds late records, or the first days of the next month. Chosen: it is about a week's calls.
 LEAST_MONTH_SHARE = 0.2
+_REQUIRED = ("cdr", "subscribers", "bank")  # by the functions that take them
 _KEYS = {"cdr": ("caller", "callee"), "locations": ("key",), "bank": ("key",)}
 
 ByMonth = dict[date | None, pa.Table]  # None stands for a frame that was given without a month
@@ -47,7 +48,7 @@ def read_frames(
     given = {
         feed: _by_month(feed, value)
         for feed, value in feeds.items()
-        if value is not None or feed in ("cdr", "subscribers")
+        if value is not None or feed in _REQUIRED
     }
     every_frame = [frame for parts in given.values() for frame in parts.values()]
     bare_digits = not settings.hashes_numbers and any(map(frames.has_numeric_lines, every_frame))
@@ -58,7 +59,7 @@ def read_frames(
             if len(frame):
                 table = frames.as_table(feed, frame, bare_digits, not settings.timezone)
                 found[key] = _typed_rows(feed, table, key or usual_month, settings)
-        if not found and feed in ("cdr", "subscribers"):
+        if not found and feed in _REQUIRED:
             raise Refusal(f"{feed} has no rows.")
         return found
 

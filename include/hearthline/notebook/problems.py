@@ -10,6 +10,7 @@ from hearthline.errors import Refusal
 # The readers' messages are written for files and for hearthline.toml.
 _FOR_PYTHON = {
     r"\.parquet\b": "",
+    r" \(HEARTHLINE_\w+\)": "",
     r"HEARTHLINE_(\w+)=(\w+)": lambda found: f'{found[1].lower()}="{found[2]}"',
     r"HEARTHLINE_(\w+)": lambda found: f"`{found[1].lower()}`",
     r"under \[(feeds|layouts)\.(\w+)\]": r'in \1={"\2": {...}}',
