@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
-from typing import Any
+from typing import Any, TypeAlias
 
 import networkx as nx
 import pandas as pd
@@ -18,7 +18,7 @@ from hearthline.warehouse.tables import results
 from hearthline.warehouse.tables.partitioned import Partitioned
 
 # One frame, or one for each month's delivery: {"2026-02": february, "2026-03": march}.
-Frames = pd.DataFrame | Mapping[Any, pd.DataFrame]
+Frames: TypeAlias = pd.DataFrame | Mapping[Any, pd.DataFrame]
 
 
 def find_households(

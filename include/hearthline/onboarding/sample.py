@@ -29,7 +29,7 @@ _KINDS = {
     "clock": r"([01]\d|2[0-3])[0-5]\d[0-5]\d|\d\d?:\d\d(:\d\d)?([.,]\d+)?( ?[AaPp][Mm])?",
     "phone": PHONE_LIKE,
     "integer": r"-?\d{1,15}",
-    "decimal": r"[-($€£]*\d[\d.,' ]*\)?",
+    "decimal": r"[-($€£]*\d[\d.,' ]*([eE][+-]?\d+)?\)?",
     "key": r"[0-9A-Za-z+/=_-]{12,}|[A-Za-z_-]*\d[\w-]*",
 }
 # What no header holds: a number, a long run of digits, a digest or an email address.
@@ -70,6 +70,10 @@ def read_sample(path: Path, month: date) -> Sample | None:
     # A title has fewer filled cells than the table's rows.
     filled = [sum(bool(cell.strip()) for cell in row) for _, row in head.rows]
     first = next(at for at, count in enumerate(filled) if 2 * count > np.median(filled))
+    rows = [row for _, row in head.rows[first:]]
+    # A row of group names may stand above the header.
+    if len(rows) > 2 and any(map(is_column_name, rows[1])) and _is_header(rows[1], rows[2:]):
+        first += 1
     (line, top), below = head.rows[first], head.rows[first + 1 :]
     if width > MOST_COLUMNS or re.search("[\0\ufffd]", "".join(top)):
         return None
@@ -86,9 +90,9 @@ def read_sample(path: Path, month: date) -> Sample | None:
         block = next((work() for work in blocks), None)
     if block is None:
         return None
-    rows = np.flatnonzero(block.widths >= width)
-    rows = rows[:: len(rows) // SAMPLE_ROWS + 1]
-    columns = [_column(name, block.cells[at].take(rows), month) for at, name in enumerate(names)]
+    whole = np.flatnonzero(block.widths >= width)
+    taken = whole[:: len(whole) // SAMPLE_ROWS + 1]
+    columns = [_column(name, block.cells[at].take(taken), month) for at, name in enumerate(names)]
     sheet = head.dialect.sheet if len(heads) > 1 else None
     named = [column for column in columns if plain(column.name)]
     return Sample(named, has_header, bool((block.widths > width).any()), sheet)
@@ -151,7 +155,7 @@ def _kind(values: pa.Array, month: date) -> str:
         return "empty"
     seconds = _read_times(values).seconds
     # A run of digits is a time only if it lies near the month. Otherwise it may be a number.
-    is_number = matching(values, r"\d{1,5}([.,]\d+)?|\d{9,}").mean() > MOST
+    is_number = matching(values, r"\d{1,5}([.,]\d+([eE][+-]?\d+)?)?|\d{9,}").mean() > MOST
     is_short = matching(values, r"\d{1,5}").mean() > MOST
     if not is_short and (
         _near(seconds, month) if is_number else np.isfinite(seconds).mean() > MOST

@@ -55,7 +55,7 @@ def starter_layouts(
         samples = [_sample(folder, file, month) for file in group[:SAMPLED_FILES]]
         shapes = {tuple(each.name for each in sample.columns) for sample in samples if sample}
         if len(shapes) == 1 and sum(matches(name, [pattern]) for name in everything) == len(group):
-            parts = [(pattern, group[0], next(filter(None, samples)))]
+            parts = [(pattern, group[0], next((each for each in samples if each), None))]
         else:  # the pattern would take in other files, so each is named by itself
             parts = [(_pattern(file.shown), file, _sample(folder, file, month)) for file in group]
         for name, file, sample in parts:
