@@ -8,7 +8,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-ann
 
 .PHONY: install demo up test test-lowest lint lock dictionary
 
-install: .venv/installed
+install: .venv/compiled
 
 demo: install
 	@$(BIN)/python -m hearthline.cli.demo
@@ -16,8 +16,10 @@ demo: install
 up: install
 	@$(BIN)/python -m hearthline.cli.demo up
 
-test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
+# Idle BLAS threads spin, and would take a core from the other test process.
+test: lint install
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder --durations 10
 
 # On the lowest versions that pyproject.toml allows. TESTS=tests/feeds runs only some tests.
 test-lowest: $(BIN)/uv
@@ -47,6 +49,9 @@ $(BIN)/uv:
 
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
 	$(INSTALL) --requirement requirements.txt --editable .
+	@touch $@
+
+.venv/compiled: .venv/installed
 	$(BIN)/python -m hearthline.local.prepare
 	$(BIN)/python -m hearthline.local.warm_up
 	@touch $@

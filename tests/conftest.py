@@ -11,6 +11,10 @@ from hearthline.local.postgres import embedded
 from hearthline.settings import Settings
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+# The files of this folder share one `hearthline up`, so they go to the same process.
+SHARED_STACK = "tests/orchestration/up/"
+# These start first, so that no process is left with a long file when the other has finished.
+SLOWEST = (SHARED_STACK, "tests/orchestration/", "tests/tasks/", "tests/local/", "tests/cli/")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -19,6 +23,16 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"Nothing skips in CI: {report.longrepr[2]}"
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under `--dist loadgroup`, keep each file in one process, with its module's fixtures."""
+    for item in items:
+        file = item.nodeid.partition("::")[0]
+        group = SHARED_STACK if file.startswith(SHARED_STACK) else file
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in SLOWEST])
 
 
 def pytest_configure():

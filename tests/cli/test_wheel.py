@@ -15,6 +15,15 @@ ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")
 
 
+def copy_numba_cache(source, target):
+    """It saves a minute of compiling. Numba uses an entry only if the module's text is the same."""
+    for cached in source.glob("hearthline/**/__pycache__/*.nb[ic]"):
+        copy = target / cached.relative_to(source)
+        if copy.parent.parent.is_dir():
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copy(cached, copy)
+
+
 @pytest.fixture(scope="module")
 def hearthline(tmp_path_factory):
     """Runs the wheel's command in a folder where a small city's first month is published."""
@@ -33,6 +42,7 @@ def hearthline(tmp_path_factory):
     # so the editable install of the checkout stays out of reach.
     (packages,) = env.glob("lib/*/site-packages")
     (packages / "libraries.pth").write_text("\n".join(site.getsitepackages()))
+    copy_numba_cache(ROOT / "include", packages)
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
     def hearthline(*arguments, ok=True):

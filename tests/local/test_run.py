@@ -5,15 +5,14 @@ import re
 import shutil
 import signal
 import subprocess
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from hearthline.lifecycle.overview import month_states
-from hearthline.lifecycle.task import STORED_DATA
-from hearthline.warehouse.connection import advisory_lock, connect
 from tests.deliveries import FEB, JAN, MAR, changed, rows, run, tables
-from tests.orchestration.stack import HEARTHLINE, until, write_inbox
+from tests.orchestration.stack import HEARTHLINE, load_held, until, write_inbox
 
 
 @pytest.fixture(scope="module")
@@ -36,22 +35,38 @@ def finish(process):
     return process.returncode, output, errors
 
 
-def test_a_month_wakes_later_ones_and_ignores_the_users_airflow(
-    settings, new_settings, inbox, tmp_path
-):
+@pytest.fixture(scope="module")
+def january(new_settings, inbox, tmp_path_factory):
+    """A run of January after February, by a user of Airflow, whose `load` loses its connection."""
+    settings, theirs = new_settings(), tmp_path_factory.mktemp("their-airflow")
     run(changed(settings, inbox=inbox), FEB)
-    theirs = {
-        "AIRFLOW_HOME": str(tmp_path),
-        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{tmp_path}/theirs.db",
+    variables = {
+        "AIRFLOW_HOME": str(theirs),
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{theirs}/theirs.db",
     }
-    status, output, errors = finish(start(settings, "2026-01", "--inbox", inbox, **theirs))
+    cut = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+             WHERE datname = current_database() AND wait_event = 'advisory'"""
+    with load_held(settings) as blocker:
+        process = start(settings, "2026-01", "--inbox", inbox, **variables)
+        until(lambda: blocker.exec_driver_sql(cut).fetchall())
+    status, output, errors = finish(process)
     assert (status, errors) == (0, "")
-    assert re.findall(r"^\S.*", output, re.MULTILINE) == ["2026-01", "2026-02 (woken)"]
-    assert len(re.findall(r"^  publish +\d+\.\d s$", output, re.MULTILINE)) == 2
-    assert list(tmp_path.iterdir()) == []
-    clean = changed(new_settings(), inbox=inbox)
-    run(clean, JAN, FEB)
-    assert tables(settings) == tables(clean)
+    return SimpleNamespace(settings=settings, output=output, theirs=theirs)
+
+
+def test_a_month_wakes_later_ones(january, settings, inbox):
+    assert re.findall(r"^\S.*", january.output, re.MULTILINE) == ["2026-01", "2026-02 (woken)"]
+    assert len(re.findall(r"^  publish +\d+\.\d s$", january.output, re.MULTILINE)) == 2
+    run(changed(settings, inbox=inbox), JAN, FEB)
+    assert tables(january.settings) == tables(settings)
+
+
+def test_the_users_own_airflow_is_left_alone(january):
+    assert list(january.theirs.iterdir()) == []
+
+
+def test_a_lost_connection_is_retried(january):
+    assert january.output.partition("2026-02 (woken)")[0].count("  load ") == 2
 
 
 def test_a_gap_is_named_and_can_be_accepted_with_any_text(settings, inbox):
@@ -73,18 +88,6 @@ def test_a_failed_check_ends_the_run_at_once_with_its_cause(settings, inbox):
     assert "cdr" in errors
     assert output.count("  validate ") == 1
     assert [(state.month, state.state) for state in month_states(settings)] == [(JAN, "refused")]
-
-
-def test_a_lost_connection_is_retried(settings, inbox):
-    cut = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-             WHERE datname = current_database() AND wait_event = 'advisory'"""
-    with connect(settings) as blocker:
-        advisory_lock(blocker, STORED_DATA)  # which keeps `load` waiting
-        process = start(settings, "2026-01", "--inbox", inbox)
-        until(lambda: blocker.exec_driver_sql(cut).fetchall())
-    status, output, _ = finish(process)
-    assert status == 0
-    assert output.count("  load ") == 2
 
 
 @pytest.mark.parametrize("victim", ["command", "child"])

@@ -1,16 +1,20 @@
 """What the tests of a running Airflow share: a tiny city, patience, and the REST API."""
 
+import os
+import signal
 import socket
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import httpx
 import psutil
 
+from hearthline.lifecycle.task import STORED_DATA
 from hearthline.simulate import CITIES, write_city
+from hearthline.warehouse.connection import advisory_lock, connect, month_order_lock
 
 HEARTHLINE = str(Path(sys.executable).with_name("hearthline"))
 MONTHLY = "/dags/hearthline_monthly"
@@ -27,7 +31,7 @@ def until(found):
     deadline = time.monotonic() + PATIENCE_S
     while not (value := found()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(1)
+        time.sleep(0.5)
     return value
 
 
@@ -46,25 +50,33 @@ def listening(processes):
     return found
 
 
+def path_of(run):
+    return f"/dags/{run['dag_id']}/dagRuns/{run['dag_run_id']}"
+
+
 class Api:
+    """Airflow's REST API, logged in. A `run` is the run's path there."""
+
     def __init__(self, url, password):
-        login = {"username": "admin", "password": password}
-        token = httpx.post(f"{url}/auth/token", json=login, timeout=PATIENCE_S).json()
         self.url = url
-        self.headers = {"Authorization": f"Bearer {token['access_token']}"}
+        # One client, since each loads the certificate authorities. It keeps no connection, which
+        # the server might close just as it is used.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        self.client = httpx.Client(base_url=url, timeout=PATIENCE_S, limits=limits)
+        login = self.client.post("/auth/token", json={"username": "admin", "password": password})
+        self.client.headers["Authorization"] = f"Bearer {login.json()['access_token']}"
 
     def get(self, path):
-        return httpx.get(self.url + path, headers=self.headers, timeout=PATIENCE_S)
+        return self.client.get(path)
 
     def ask(self, path, body=None, method="POST"):
-        method, url = "GET" if body is None else method, f"{self.url}/api/v2{path}"
-        answer = httpx.request(method, url, json=body, headers=self.headers, timeout=PATIENCE_S)
+        answer = self.client.request("GET" if body is None else method, f"/api/v2{path}", json=body)
         assert answer.is_success, answer.text
         return answer.json()
 
     def trigger(self, dag=MONTHLY, logical_date=None, **conf):
         run = self.ask(f"{dag}/dagRuns", {"logical_date": logical_date, "conf": conf})
-        return f"{dag}/dagRuns/{run['dag_run_id']}"
+        return path_of(run)
 
     def backfill(self, months, at_once):
         dates = {"from_date": f"{months[0]}T00:00Z", "to_date": f"{months[-1]}T00:00Z"}
@@ -91,3 +103,33 @@ class Api:
     def tasks(self, run):
         found = self.ask(f"{run}/taskInstances?limit=100")["task_instances"]
         return {task["task_id"]: task for task in found}
+
+    def running(self, run, task):
+        """Wait until the task is running, and return it."""
+        path = f"{run}/taskInstances?task_id={task}&state=running"
+        return until(lambda: self.ask(path)["task_instances"])[0]
+
+    def log(self, run, task):
+        return str(self.ask(f"{run}/taskInstances/{task}/logs/1")["content"])
+
+
+@contextmanager
+def load_held(settings):
+    """Every `load` task keeps running, and does nothing, until this ends."""
+    with connect(settings) as blocker:
+        advisory_lock(blocker, STORED_DATA)
+        yield blocker
+
+
+def kill_on_last_try(api, settings, metadata, month):
+    """Run the month and kill its `load`, which has no retry left. Return the run."""
+    with load_held(settings) as blocker:
+        with month_order_lock(blocker):  # which keeps `open_month` waiting
+            run = api.trigger(month=f"{month:%Y-%m}")
+            metadata.execute(
+                "UPDATE task_instance SET max_tries = 0 WHERE task_id = 'load' AND run_id = %s",
+                [run.rpartition("/")[2]],
+            )
+        os.kill(api.running(run, "load")["pid"], signal.SIGKILL)
+        api.ending(run)
+    return run

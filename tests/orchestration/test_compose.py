@@ -12,19 +12,31 @@ from base64 import urlsafe_b64encode
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import parse_qsl
 
 import httpx
 import psutil
+import psycopg
 import pytest
 
-from hearthline.lifecycle.task import STORED_DATA
+from hearthline.lifecycle.overview import month_states
 from hearthline.local import processes
 from hearthline.local.postgres import bin_dir, embedded
-from hearthline.warehouse.connection import advisory_lock, connect
-from tests.deliveries import FEB, JAN, MAR, changed, run, tables
-from tests.orchestration.stack import MONTHLY, Api, free_port, listening, until, write_inbox
+from tests.deliveries import FEB, JAN, changed, run, tables
+from tests.orchestration.receivers import receiving
+from tests.orchestration.stack import (
+    MONTHLY,
+    Api,
+    free_port,
+    kill_on_last_try,
+    listening,
+    load_held,
+    until,
+    write_inbox,
+)
 
 ROOT = Path(__file__).parents[2]
+TASKS = f"{MONTHLY}/dagRuns/~/taskInstances?limit=100"
 SECRETS = {
     name: urlsafe_b64encode(secrets.token_bytes(32)).decode()
     for name in re.findall(r"\$\{(\w+):\?", (ROOT / "docker-compose.yml").read_text())
@@ -72,11 +84,16 @@ def test_the_pool_has_a_slot_for_each_worker(workers, slots):
     assert f"pools set hearthline {slots} " in services["migrate"]["command"][-1]
 
 
-@pytest.fixture
-def cluster(compose, settings, tmp_path):
-    """Each service gets its command and environment, with local paths and addresses."""
+@pytest.fixture(scope="module")
+def cluster(compose, new_settings, tmp_path_factory):
+    """Each service gets its command and environment, with local paths and addresses.
+
+    Only the first worker gets HEARTHLINE_DATABASE_URL. The others find the warehouse and the alert
+    URLs as an existing Airflow does, in its connection and its variable.
+    """
+    tmp_path = tmp_path_factory.mktemp("compose")
     tool("redis-server")
-    inbox = write_inbox(tmp_path / "city", [JAN, FEB, MAR])
+    inbox = write_inbox(tmp_path / "city", [JAN, FEB])
     api_port, redis_port = free_port(), free_port()
     (tmp_path / "admin").write_text(compose["configs"]["admin"]["content"])
     # The DAGs come the way the manual adds them to an existing Airflow.
@@ -113,10 +130,13 @@ def cluster(compose, settings, tmp_path):
             "AIRFLOW__API__HOST": "127.0.0.1",
             "AIRFLOW__API__PORT": str(api_port),
             "AIRFLOW__CORE__DAGS_FOLDER": str(tmp_path / "dags"),
-            "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "30",
+            "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
+            "AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "false",
             "HEARTHLINE_HOME": str(home),
             "HEARTHLINE_SHARDS": "2",
         }
+        if name != "first":
+            del env["HEARTHLINE_DATABASE_URL"]
         with (home / "output.log").open("w") as log:
             child = processes.start(command, env=env, cwd=home, stdout=log, stderr=log)
         stack.callback(processes.kill, child)
@@ -141,40 +161,87 @@ def cluster(compose, settings, tmp_path):
         assert start("migrate").wait() == 0
         others = [start(service) for service in ("redis", "api-server", "dag-processor")]
         workers = {name: start("worker", name) for name in ("first", "second")}
+        others.append(start("scheduler"))  # it has nothing to run yet
         until(answers)
         assert [worker.poll() for worker in workers.values()] == [None, None]
-        others.append(start("scheduler"))
         api = Api(f"http://127.0.0.1:{api_port}", SECRETS["ADMIN_PASSWORD"])
+        alerts = stack.enter_context(receiving())
+        address = dict(parse_qsl(socket))
+        connection = {
+            "connection_id": "hearthline",
+            "conn_type": "postgres",
+            "host": address["host"],
+            "port": address["port"],
+            "login": "owner",
+            "password": SECRETS["WAREHOUSE_PASSWORD"],
+            "schema": "warehouse",
+            "extra": json.dumps({"options": "-c work_mem=32MB", "cursor": "dictcursor"}),
+        }
+        api.ask("/connections", connection)
+        variable = {"key": "hearthline_secret_alert_urls", "value": "\n".join(alerts.urls)}
+        api.ask("/variables", variable)
         until(lambda: api.ask("/dags")["total_entries"] == 2)
         url = f"postgresql://owner@/warehouse?{socket}"
         yield SimpleNamespace(
             api=api,
+            alerts=alerts,
+            metadata=stack.enter_context(
+                psycopg.connect(server, dbname="airflow", autocommit=True)
+            ),
             workers=workers,
             pids=[child.pid for child in (*others, *workers.values())],
-            settings=changed(settings, database_url=url, inbox=inbox),
+            settings=changed(new_settings(), database_url=url, inbox=inbox),
         )
 
 
-def test_a_parallel_backfill_on_two_workers_survives_the_loss_of_one(cluster, settings):
-    api = cluster.api
+def test_services_listen_only_on_loopback(cluster):
     assert {host for host, _ in listening(cluster.pids)} == {"127.0.0.1"}
-    tasks = f"{MONTHLY}/dagRuns/~/taskInstances?limit=100"
-    doomed = cluster.workers["first"]
+
+
+@pytest.fixture(scope="module")
+def backfilled(cluster, new_settings):
+    """Backfill two months side by side, and kill the first worker in the middle of a `load`."""
+    api, doomed = cluster.api, cluster.workers["first"]
 
     def its_task():
         pids = [process.pid for process in psutil.Process(doomed.pid).children(recursive=True)]
-        running = api.ask(f"{tasks}&state=running&task_id=load")["task_instances"]
-        return [(task["dag_run_id"], task["task_id"]) for task in running if task["pid"] in pids]
+        running = api.ask(f"{TASKS}&state=running&task_id=load")["task_instances"]
+        return [task for task in running if task["pid"] in pids]
 
-    with connect(cluster.settings) as blocker:
-        advisory_lock(blocker, STORED_DATA)  # which keeps `load` running until the worker is lost
-        api.backfill([JAN, FEB, MAR], at_once=3)
+    def backdate(column, state):
+        """Skip one of Airflow's waits, by making it seem to have begun an hour ago."""
+        return cluster.metadata.execute(
+            f"""UPDATE task_instance SET {column} = now() - interval '1 hour'
+                WHERE (run_id, task_id, map_index, state) = (%s, 'load', %s, %s)""",
+            [lost["dag_run_id"], lost["map_index"], state],
+        ).rowcount
+
+    with load_held(cluster.settings):
+        api.backfill([JAN, FEB], at_once=2)
         (lost,) = until(its_task)
         processes.kill(doomed)
-    run(changed(settings, inbox=cluster.settings.inbox), JAN, FEB, MAR)
+    assert backdate("last_heartbeat_at", "running")
+    clean = changed(new_settings(), inbox=cluster.settings.inbox)
+    run(clean, JAN, FEB)
+    until(lambda: backdate("end_date", "up_for_retry"))
     api.settle()
+    return SimpleNamespace(lost=(lost["dag_run_id"], lost["task_id"]), clean=clean)
 
-    assert {run["state"] for run in api.runs() if run["run_type"] != "scheduled"} == {"success"}
-    retried = api.ask(f"{tasks}&try_number=2")["task_instances"]
-    assert lost in [(task["dag_run_id"], task["task_id"]) for task in retried]
-    assert tables(cluster.settings) == tables(settings)
+
+def test_a_parallel_backfill_on_two_workers_survives_the_loss_of_one(cluster, backfilled):
+    assert {run["state"] for run in cluster.api.runs()} == {"success"}
+    retried = cluster.api.ask(f"{TASKS}&try_number=2")["task_instances"]
+    assert backfilled.lost in [(task["dag_run_id"], task["task_id"]) for task in retried]
+    assert tables(cluster.settings) == tables(backfilled.clean)
+
+
+def test_the_pages_reach_the_warehouse_through_airflows_connection(cluster, backfilled):
+    assert "months/2026-02/report.html" in cluster.api.get("/hearthline/").text
+    assert cluster.api.get("/hearthline/months/2026-02/report.html").status_code == 200
+
+
+def test_a_killed_task_is_recorded_and_alerts_through_airflows_secrets(cluster, backfilled):
+    """That happens in the DAG processor, which reads secrets in its own way."""
+    kill_on_last_try(cluster.api, cluster.settings, cluster.metadata, JAN)
+    until(lambda: len(cluster.alerts.texts("hearthline: 2026-01 crashed")) == 2)
+    assert "killed" in month_states(cluster.settings)[0].message
