@@ -5,6 +5,10 @@ LOWEST := .venv/lowest
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command "make lock" pyproject.toml
+# tests/conftest.py groups and orders the tests.
+TWO_PROCESSES := --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+# Idle BLAS threads spin, and would take a core from the other test process.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: install demo up test test-lowest lint lock dictionary
 
@@ -16,10 +20,8 @@ demo: install
 up: install
 	@$(BIN)/python -m hearthline.cli.demo up
 
-# Idle BLAS threads spin, and would take a core from the other test process.
 test: lint install
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-		$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder --durations 10
+	$(ONE_THREAD) $(BIN)/pytest $(TWO_PROCESSES) --durations 10
 
 # On the lowest versions that pyproject.toml allows. TESTS=tests/feeds runs only some tests.
 test-lowest: $(BIN)/uv
@@ -27,7 +29,7 @@ test-lowest: $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(LOWEST)/bin/python \
 		--resolution lowest-direct --requirement pyproject.toml --all-extras --editable .
 	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/numba \
-		$(LOWEST)/bin/pytest --numprocesses 2 --dist loadfile $(TESTS)
+		$(ONE_THREAD) $(LOWEST)/bin/pytest $(TWO_PROCESSES) $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -136,7 +136,7 @@ def cluster(compose, new_settings, tmp_path_factory):
             "HEARTHLINE_SHARDS": "2",
         }
         if name != "first":
-            del env["HEARTHLINE_DATABASE_URL"]
+            env.pop("HEARTHLINE_DATABASE_URL", None)
         with (home / "output.log").open("w") as log:
             child = processes.start(command, env=env, cwd=home, stdout=log, stderr=log)
         stack.callback(processes.kill, child)
