@@ -104,7 +104,8 @@ services:
     ports: ["127.0.0.1:8080:8080"]
     healthcheck:
       <<: *health
-      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080/api/v2/version')"]
+      # The tasks' API takes seconds to answer its first request, which should not be a task's.
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080/execution/health')"]
 
   dag-processor:
     <<: *airflow

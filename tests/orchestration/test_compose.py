@@ -144,7 +144,7 @@ def cluster(compose, new_settings, tmp_path_factory):
 
     def answers():
         try:
-            return httpx.get(f"http://127.0.0.1:{api_port}/api/v2/version").is_success
+            return httpx.get(f"http://127.0.0.1:{api_port}/execution/health").is_success
         except httpx.TransportError:
             return False
 
