@@ -17,16 +17,20 @@ class Profiles:
     """What is known of each line alone, worked out once a month."""
 
     neighbours: Int32s  # per site: the sites beside it
-    stays: Stays
 
     def __init__(self, window: Window, sites: Sites, largest_home: int) -> None:
         self.window, self.largest_home = at_sites(window, sites), largest_home
         self.account_size = group_sizes(window.lines.account)
         self.address_size = group_sizes(window.lines.address)
-        self.neighbours, self.stays, _ = side_by_side(
-            lambda: neighbours(self.window), lambda: Stays.find(self.window), self._describe_calls
+        _, self.neighbours, _ = side_by_side(
+            lambda: self._describe_places(window, sites),
+            lambda: neighbours(self.window),
+            self._describe_calls,
         )
-        self.cells = UsualCells.find(window, sites, self.stays.since)
+
+    def _describe_places(self, by_cell: Window, sites: Sites) -> None:
+        self.stays = Stays.find(self.window)
+        self.cells = UsualCells.find(by_cell, sites, self.stays.since)
         residents = self.stays.residents.astype(np.float64)
         self.usual_crowd = np.float32(residents @ residents / max(1, residents.sum()))
 

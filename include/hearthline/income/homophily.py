@@ -40,7 +40,7 @@ def spearman(value: NDArray, caller: NDArray, callee: NDArray) -> Spearman | Non
 def _correlation(x: NDArray, y: NDArray) -> float:
     """Pearson's, or 0 where one side never varies."""
     x, y = x - x.mean(), y - y.mean()
-    return float(x @ y / max(np.sqrt((x @ x) * (y @ y)), 1e-9))
+    return float((x * y).sum() / max(np.sqrt((x * x).sum() * (y * y).sum()), 1e-9))
 
 
 def assortativity(a: NDArray, b: NDArray) -> float | None:

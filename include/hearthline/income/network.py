@@ -90,9 +90,9 @@ class SharedGroups:
         sums = np.bincount(self.codes + 1, values).astype(np.float32)[self.codes + 1] - values
         return np.where(self.codes >= 0, sums, 0)
 
-    def mean_of_others(self, values: Floats, weight: Floats) -> Floats:
+    def mean_of_others(self, values: Floats, weight: Floats, out: Floats | None = None) -> Floats:
         """For each line, the weighted mean of the rest of its group, less everyone's."""
-        means = np.empty(len(self.codes), np.float32)
+        means = np.empty(len(self.codes), np.float32) if out is None else out
         totals = np.zeros((self._groups + 1, 2), np.float32)
         _mean_of_others(
             self._slots, totals, values.ravel(), weight.ravel(), float(self.shrinkage), means

@@ -36,31 +36,33 @@ class RankPropagation(LabelPropagation):
         self._from_labels = np.stack([network.neighbour_sum(x) for x in (self.label, surplus)])
         self._from_contacts = self._from_labels[0] * self.tie_damping
         groups = [home, *features.accounts]
-        self._group_labels = np.stack([each.mean_of_others(label, labelled) for each in groups])
+        self._line_features = {
+            "own": features.own,
+            # Each round fills in these two.
+            "places": np.empty((len(features.places), len(label)), np.float32),
+            "housemates": np.empty((4, len(label)), np.float32),
+            "group labels": np.stack([each.mean_of_others(label, labelled) for each in groups]),
+        }
 
     def propagate(self) -> None:
         super().propagate()
         features, home = self.features, self.features.household
         message, belief = self.messages.sent[self.lines, 0], self.belief[self.lines, 0]
-        housemates = [
-            home.mean_of_others(message, self._voice),
-            # What their contacts say, which a labelled housemate's own label has replaced.
-            home.mean_of_others(self._from_contacts[self.lines], self._unlabelled),
-            # These two let the weights take out evidence that would otherwise count twice.
-            home.mean_of_others(belief, self.labelled[self.lines]),
-            belief * self._housed,
-        ]
-        places = [place.mean_of_others(message, self._voice) for place in features.places]
-        self._line_features = {
-            "own": features.own,
-            "places": np.stack(places),
-            "housemates": np.stack(housemates),
-            "group labels": self._group_labels,
-        }
+        housemates = self._line_features["housemates"]
+        home.mean_of_others(message, self._voice, out=housemates[0])
+        # What their contacts say, which a labelled housemate's own label has replaced.
+        home.mean_of_others(self._from_contacts[self.lines], self._unlabelled, out=housemates[1])
+        # These two let the weights take out evidence that would otherwise count twice.
+        home.mean_of_others(belief, self.labelled[self.lines], out=housemates[2])
+        np.multiply(belief, self._housed, out=housemates[3])
+        for place, means in zip(features.places, self._line_features["places"], strict=True):
+            place.mean_of_others(message, self._voice, out=means)
 
     def design(self) -> Floats:
         held = self.held
-        of_lines = (values[:, held, None] for values in self._line_features.values())
+        of_lines = (
+            values.take(held, axis=1)[:, :, None] for values in self._line_features.values()
+        )
         damped = np.concatenate(
             [self.tie_design(self.messages), self._from_labels[:, held], *of_lines]
         )

@@ -10,6 +10,7 @@ from hearthline.graph.groups import Keys, calling_pairs, dense_codes, pair_keys
 from hearthline.graph.lookups import distinct
 from hearthline.graph.places import home_antennas
 from hearthline.graph.sites import Sites, at_sites, find_sites
+from hearthline.graph.threads import side_by_side
 from hearthline.graph.window import Int32s, Lines, Places, Window
 from hearthline.people.changed_numbers import IN_USE, SILENT, Turnover, find_changed_numbers
 from hearthline.people.corroboration import signs_of
@@ -49,12 +50,13 @@ def find_people(
     `sites` saves finding them again.
     """
     known = known or Known()
-    register = enrol(window, known)
+    register, evidence = side_by_side(
+        lambda: enrol(window, known), lambda: _evidence(window, sites, known) if infer else None
+    )
     statement = register.statements()
     stated = edges_within(statement, none=-1)
     second_sims: Edges = (np.empty(0, np.int32), np.empty(0, np.int32))
     if infer:
-        evidence = _evidence(window, find_sites(window) if sites is None else sites, known)
         register = _without_contradictions(register, statement, evidence)
         register = _with_changed_numbers(register, statement, evidence)
         register = _without_contradictions(register, statement, evidence)
@@ -66,7 +68,8 @@ def find_people(
     return People.of(replace(register, person=register.chain[oldest]), len(window.lines))
 
 
-def _evidence(by_cell: Window, sites: Sites, known: Known) -> LinkInputs:
+def _evidence(by_cell: Window, sites: Sites | None, known: Known) -> LinkInputs:
+    sites = find_sites(by_cell) if sites is None else sites
     window = at_sites(by_cell, sites)
     former = window.former
     names = [field.name for field in fields(Lines) if field.name != "stated_person"]
