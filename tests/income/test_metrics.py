@@ -1,7 +1,7 @@
 import networkx as nx
 import numpy as np
 import pytest
-from scipy.stats import spearmanr
+from scipy.stats import rankdata, spearmanr
 from sklearn import metrics as reference
 
 from hearthline.income import metrics
@@ -26,6 +26,11 @@ def test_scores_match_scikit_learn():
                 reference.recall_score(truth, chosen),
             ]
         )
+
+
+def test_ranks_match_scipy():
+    values = np.random.default_rng(0).integers(20, size=100)
+    assert metrics.ranks(values).tolist() == rankdata(values).tolist()
 
 
 def test_calibration_error_weighs_tenths_by_their_size():

@@ -11,7 +11,7 @@ from numba import njit, types
 from numba.extending import intrinsic, register_jitable
 
 # For a loop that Python calls. It releases the interpreter lock, so threads can share the work.
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+compiled: Any = njit(cache=True, nogil=True, error_model="numpy")
 # For a helper of such loops, which becomes part of each and so needs no cache of its own.
 inlined = register_jitable(forceinline=True, error_model="numpy")
 

@@ -1,6 +1,6 @@
 """Hash joins and group sums for arrays of 64-bit keys and integer codes."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -50,10 +50,10 @@ def mixed(bits: Words) -> Words:
     return bits ^ (bits >> np.uint64(31))
 
 
-def totals(group: Int32s, values: NDArray, groups: int) -> Int32s:
+def totals(group: NDArray, values: NDArray, groups: int) -> Int32s:
     """The sum of each group's whole or boolean values. Rows of the group -1 are skipped."""
     sums = np.zeros(groups + 1, np.int32)
-    _add_up(frozen(group), frozen(values.astype(np.int32, copy=False)), sums)
+    _add_up(*(frozen(each.astype(np.int32, copy=False)) for each in (group, values)), sums)
     return sums[:groups]
 
 
@@ -69,7 +69,7 @@ def codes(values: pa.ChunkedArray) -> Int32s:
     return values.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
 
 
-def frozen(values: NDArray) -> NDArray:
+def frozen(values: Any) -> NDArray:
     """A read-only view, as Arrow's are. Numba would compile a loop twice for the two kinds."""
     view = np.ascontiguousarray(values).view()
     view.flags.writeable = False

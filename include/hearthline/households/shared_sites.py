@@ -180,7 +180,6 @@ def _compare(stays: Stays, neighbours: Int32s, a: Int32s, b: Int32s, found: Floa
             if site_i == site_j and not usual:
                 row[CLOSE_VISITS] += _close_visits(seen, i, j, since)
             i, j = i + (site_i == site), j + (site_j == site)
-    return found
 
 
 @inlined

@@ -22,7 +22,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as city:
         write_city(Path(city), replace(CITIES["town"], homes=500), date(2026, 1, 1), 2)
         evidence = read_window(Path(city, "inbox"), date(2026, 2, 1))
-    window, _ = without_services(evidence.window, HouseholdSettings())
+    window = without_services(evidence.window, HouseholdSettings())[0]
     sites, hints = find_sites(window), Hints.empty(len(window.lines))
     people = find_people(window, sites=sites)
     for settings in (HouseholdSettings(method="ties"), HouseholdSettings()):

@@ -52,7 +52,7 @@ def place_tokens(traces: Traces, by_night: bool = False) -> Tokens:
     return Tokens(*_place_tokens(0, len(traces.home), traces, by_night))
 
 
-def place_tokens_among(traces: Traces, wanted: NDArray[np.int64]) -> tuple[Tokens, Int32s]:
+def place_tokens_among(traces: Traces, wanted: NDArray[np.integer]) -> tuple[Tokens, Int32s]:
     """Those of `place_tokens` that are wanted, and how many each line has in all."""
     index = KeyIndex(distinct(wanted))
 
@@ -94,7 +94,7 @@ def _place_tokens(first: int, stop: int, traces: Traces, by_night: bool) -> tupl
     start, site, nights, count, home = traces
     room = 0
     for entry in range(start[first], start[stop]):
-        room += 2 * (1 + np.int64(count[entry, NIGHT]) * by_night)
+        room += 2 * (1 + int(count[entry, NIGHT]) * by_night)
     lines, tokens, found = np.empty(room, np.int32), np.empty(room, np.int64), 0
     for line in range(first, stop):
         second, most, at_home = -1, 0, 0

@@ -229,6 +229,7 @@ def _weigh(
 
     # Old and new lines are numbered apart, and densely, so that the rivalries fit the cache.
     rivals = np.unique([a, b + len(stopped)], return_inverse=True)[1].astype(np.int32)
+    excess = comparable * (agreement - 1)
     kept = np.full((3, 1), 0.2)
     found = np.tile(0.05 * np.minimum.outer(new, old), (2, 1, 1))  # persons, and housemates
     for _ in range(ROUNDS):
@@ -236,10 +237,10 @@ def _weigh(
         new_left = np.maximum(new - found.sum(axis=(0, 2)), 0.1 * new) + 1
         old_left = np.maximum(old - found.sum(axis=(0, 1)), 0.1 * old) + 1
         prior = (found / np.outer(new_left, old_left)).reshape(2, -1)[:, timing]
-        by_field = np.where(comparable, 1 - kept + kept * agreement, 1)
+        by_field = 1 + kept * excess
         person, housemate = prior * by_field[0] * by_field[1] * [as_person, as_housemate]
         person *= by_field[2]
-        related = one_to_one(*rivals, person + housemate)
+        related = one_to_one(rivals[0], rivals[1], person + housemate)
         probability = related * person / (person + housemate + 1e-30)
         shares = probability, related - probability
         found = np.reshape([np.bincount(timing, p, months**2) for p in shares], found.shape)

@@ -32,7 +32,7 @@ class Traffic:
 
     pairs: Pairs
     of_node: Int32s
-    of_household: NDArray[np.float64]
+    of_household: NDArray
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearthline.graph.combining import by_owner
-from hearthline.graph.groups import Keys, calling_pairs, dense_codes, pair_keys
+from hearthline.graph.groups import Keys, calling_pairs, dense_codes, pair_ends, pair_keys
 from hearthline.graph.lookups import distinct
 from hearthline.graph.places import home_antennas
 from hearthline.graph.sites import Sites, at_sites, find_sites
@@ -159,11 +159,12 @@ def _second_sims(
         a, b = group[a], group[b]
         return distinct(pair_keys(np.minimum(a, b), np.maximum(a, b))[a != b])
 
-    calling = calling_pairs(window)
-    different = between_groups(
-        *map(np.append, (calling >> 32, calling & 0xFFFFFFFF), evidence.apart)
+    calling = pair_ends(calling_pairs(window))
+    different, last_month, home = side_by_side(
+        lambda: between_groups(*map(np.append, calling, evidence.apart)),
+        lambda: between_groups(*edges_within(register.person)),
+        lambda: home_antennas(window),
     )
-    last_month = between_groups(*edges_within(register.person))
     owner = group[: len(evidence.turnover.node)]
 
     def places_of_groups(chosen: NDArray[np.int64]) -> Places:
@@ -171,7 +172,6 @@ def _second_sims(
         place[chosen] = np.arange(len(chosen))
         return by_owner([window.places, window.former.places], place[owner], len(chosen))
 
-    home = home_antennas(window)
     first_site = np.append(window.places.antenna, -1)[window.places.start[:-1]]
     home = np.where((home < 0) & (np.diff(window.places.start) > 0), first_site, home)
     links = find_second_sims(
