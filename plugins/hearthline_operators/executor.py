@@ -16,7 +16,7 @@ POLL_S = 0.01
 LOOPS_WITHOUT_WAITING = 15
 
 
-class PromptLocalExecutor(LocalExecutor):
+class LowLatencyExecutor(LocalExecutor):
     """Use it with `[scheduler] scheduler_idle_sleep_time = 0`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -1,4 +1,7 @@
-"""hearthline's settings, completed from Airflow's connection and secrets."""
+"""Load hearthline's settings in Airflow, with secrets from a connection and two variables.
+
+These give the warehouse, the hash key and the alert URLs, unless HEARTHLINE_DATABASE_URL is set.
+"""
 
 import os
 from typing import Any

@@ -1,4 +1,7 @@
-"""An Airflow of our own, which neither reads nor touches any other on the machine."""
+"""The configuration of the Airflow that `hearthline run` and `hearthline up` start.
+
+It has its own home and database, and ignores any other Airflow that is set up on the machine.
+"""
 
 import os
 import subprocess
@@ -15,7 +18,7 @@ PYTHON = (sys.executable, "-P", "-m")  # -P: import nothing from the current fol
 
 
 def environment(folder: Path, **options: object) -> dict[str, str]:
-    """The environment of an Airflow at home in `folder`. Options are named `section__key`."""
+    """Environment variables that make `folder` Airflow's home. Options are named `section__key`."""
     (folder / "airflow.cfg").touch()  # or Airflow spends a second writing out its defaults
     options = {
         "core__dags_folder": files("hearthline_dags"),
@@ -31,7 +34,7 @@ def environment(folder: Path, **options: object) -> dict[str, str]:
 
 
 def exported(settings: Settings) -> dict[str, str]:
-    """What makes a task find the same settings, wherever it runs."""
+    """The environment variables that give a task the same settings as this command has."""
     assert settings.database_url
     return {
         "HEARTHLINE_HOME": str(settings.home),

@@ -9,15 +9,15 @@ from typing import Any
 
 import psutil
 
-# A shell beside the child waits for the parent's end of a pipe to close, as it does even when the
-# parent is killed, and then kills the child's process group.
-_TETHER = 'exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
+# A watchdog shell runs beside the child and reads a pipe from the parent. That pipe closes when the
+# parent ends, even by SIGKILL, and the watchdog then kills the child's process group.
+_WATCHDOG = 'exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
 
 
 def start(command: Sequence[str], **options: Any) -> subprocess.Popen[str]:
     """Start a child that Ctrl-C does not reach. End it with `kill`."""
     return subprocess.Popen(
-        ["/bin/sh", "-c", _TETHER, "sh", *command],
+        ["/bin/sh", "-c", _WATCHDOG, "sh", *command],
         stdin=subprocess.PIPE,
         start_new_session=True,
         text=True,
@@ -67,7 +67,7 @@ def _signal(family: set[psutil.Process], number: int) -> None:
 
 
 def interrupt_on_termination() -> None:
-    """Make every polite way of stopping this process behave like Ctrl-C."""
+    """Make SIGTERM and SIGHUP raise KeyboardInterrupt, as Ctrl-C does, so that clean-up runs."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup

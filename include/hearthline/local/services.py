@@ -1,4 +1,7 @@
-"""Airflow's scheduler, DAG processor and UI as child processes, all on loopback."""
+"""Start and stop the services of `hearthline up`: Airflow's scheduler, DAG processor and UI.
+
+They are child processes of the command, and listen only on 127.0.0.1.
+"""
 
 import json
 import subprocess
@@ -27,7 +30,7 @@ HEAVY_TASKS = 2  # at once; each of them can keep several cores busy
 
 
 class Services:
-    """The processes of one Airflow. Its own tables live in the home's embedded Postgres."""
+    """The processes of one Airflow. Its metadata database is in the home's embedded Postgres."""
 
     def __init__(self, settings: Settings, port: int, stack: ExitStack) -> None:
         self.started = datetime.now(UTC)
@@ -55,7 +58,7 @@ class Services:
             api_auth__jwt_algorithm="HS256",
             api_auth__jwt_secret=keys["jwt"],
             core__dags_are_paused_at_creation=False,
-            core__executor="hearthline_operators.executor.PromptLocalExecutor",
+            core__executor="hearthline_operators.executor.LowLatencyExecutor",
             core__fernet_key=keys["fernet"],
             core__parallelism=HEAVY_TASKS + 1,
             core__simple_auth_manager_passwords_file=folder / "passwords.json",
@@ -72,7 +75,7 @@ class Services:
         self.environment |= exported(settings) | {"HEARTHLINE_ALERTS__BASE_URL": links}
 
     def start(self) -> None:
-        self.finish("db", "migrate")
+        self.run_to_end("db", "migrate")
         self.launch("api-server")
         self.launch("dag-processor")
         # Tasks report to the API, so it comes before the scheduler.
@@ -89,7 +92,7 @@ class Services:
                 command, env=self.environment, stdout=log, stderr=log
             )
 
-    def finish(self, name: str, *arguments: str) -> None:
+    def run_to_end(self, name: str, *arguments: str) -> None:
         self.launch(name, *arguments)
         if self.children[name].wait():
             self._check()
@@ -104,7 +107,7 @@ class Services:
             time.sleep(0.5)
 
     def watch(self) -> None:
-        """Wait until a process ends, which none should."""
+        """Block for as long as all the services run, and raise a `Refusal` if one ends."""
         while True:
             self._check()
             time.sleep(1)
