@@ -120,6 +120,8 @@ def test_each_holder_of_a_recycled_number_gets_only_their_own_records(published,
     assert "left" not in [row["event"] for row in new["household_events"]]
     assert old["subscribers"][-1]["month"] == "2026-03"
     assert since in export(published, line).cautions[0]
+    with pytest.raises(Refusal, match="later holder"):
+        export(published, line, held_on=MAR.replace(year=1980))
 
 
 def test_those_who_are_no_subscribers_are_found_even_in_an_unpublished_delivery(

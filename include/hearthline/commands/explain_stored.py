@@ -6,7 +6,7 @@ from datetime import date
 from hearthline.errors import Refusal
 from hearthline.privacy import search
 from hearthline.privacy.descriptions import TABLES, describe
-from hearthline.privacy.export import listed_rows, nothing_stored
+from hearthline.privacy.export import ERASED, listed_rows
 from hearthline.privacy.lookup import identify_everywhere
 from hearthline.settings import Settings
 from hearthline.warehouse.connection import Postgres
@@ -22,7 +22,7 @@ def what_is_held(pg: Postgres, settings: Settings, typed: str) -> list[str]:
     for each in search.find_rows(pg, search.naming(lines)):
         stored[each.table.name] |= {row["month"] for row in each.rows}
     if set(stored) == {months.erased.name}:
-        raise Refusal(nothing_stored(erased=True))
+        raise Refusal(ERASED)
     if not stored:
         return []
     kinds = [
@@ -34,5 +34,7 @@ def what_is_held(pg: Postgres, settings: Settings, typed: str) -> list[str]:
 
 
 def _span(stored_for: set[date]) -> str:
-    ends = sorted({min(stored_for), max(stored_for)}) if stored_for else []
-    return ": " * bool(ends) + " to ".join(f"{month:%Y-%m}" for month in ends)
+    if not stored_for:
+        return ""
+    ends = sorted({min(stored_for), max(stored_for)})
+    return ": " + " to ".join(f"{month:%Y-%m}" for month in ends)

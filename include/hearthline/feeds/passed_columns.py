@@ -34,7 +34,7 @@ def passed_column(cells: Cells, name: str, line: pa.Array) -> pa.Array:
     was_kept = cells.status == KEPT
     values = _numbers(cells, name) if kind == "number" else _booleans(cells, name)
     if (unread := was_kept & (cells.status != KEPT)).any():
-        mark = "set `decimal` under [feeds.subscribers], " * (kind == "number")
+        mark = "set `decimal` under [feeds.subscribers], " if kind == "number" else ""
         raise Refusal(
             f"{cells.name}: {name} on line {cells.line_number(int(unread.argmax())):,} is not "
             f"{_EXPECTED[kind]}. Mend the file or, in hearthline.toml, {mark}translate the value "

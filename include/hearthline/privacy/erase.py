@@ -42,7 +42,7 @@ def erase(
     The rows are found first, while a lock keeps every task out, and then changed in one
     transaction.
     """
-    with connect(settings) as pg, scratch_folder(settings):  # which sweeps killed tasks' files
+    with connect(settings) as pg, scratch_folder(settings):  # clears killed tasks' files too
         lines = identify_everywhere(pg, settings, line)
         advisory_lock(pg, STORED_DATA)
         tidy(pg)

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-import sqlalchemy as sa
-
 from hearthline.errors import Refusal
 from hearthline.lifecycle.task import STORED_DATA
 from hearthline.privacy import descriptions, search
@@ -26,6 +24,7 @@ LISTS = [
     for table in metadata.tables.values()
     if table.name not in PARTITIONED and any(c.info.get("holds") is Holds.KEY for c in table.c)
 ]
+ERASED = "That line was erased. Only its digest is stored, on the list that keeps it out."
 _OF_HOUSEHOLDS = (results.households, results.household_income, results.household_events)
 
 
@@ -43,24 +42,27 @@ class Export:
 
 
 def export(settings: Settings, line: str, held_on: date | None = None) -> Export:
-    """If the number has changed hands, it is about whoever held it on that day, or holds it now."""
+    """Collect the line's rows from every table, delivery and build, and redact them.
+
+    If the number has changed hands, they are those of its holder on `held_on`, or of its latest.
+    """
     with connect(settings) as pg:
         lines = identify_everywhere(pg, settings, line)
         advisory_lock(pg, STORED_DATA, shared=True)  # so that no erasure is under way
-        found, listed = search.find_rows(pg, search.naming(lines)), listed_rows(pg, list(lines))
-        if not (found or set(listed) - {months.erased.name}):
-            raise Refusal(nothing_stored(erased=bool(listed)))
+        named = search.naming(lines)
+        found, listed = search.find_rows(pg, named), listed_rows(pg, list(lines))
+        erased = listed.pop(months.erased.name, None)
+        if not (found or listed):
+            raise Refusal(
+                ERASED if erased else "Nothing is stored about that line. Check how it is written."
+            )
         holders = Holders.of(rows_of(found, graph.numbers))
-        theirs = holders.rows_of_one(found, search.naming(lines), held_on)
-        theirs += _household_rows(pg, theirs, search.naming(lines))
+        theirs = holders.rows_of_one(found, named, held_on)
+        theirs += _household_rows(pg, theirs, named)
         redactor = Redactor(pg, settings, lines, theirs)
         states = _states(pg)
 
-    tables = {
-        name: [redactor.listed(row) for row in rows]
-        for name, rows in listed.items()
-        if name != months.erased.name
-    }
+    tables = {name: [redactor.listed(row) for row in rows] for name, rows in listed.items()}
     for each in theirs:
         state = states.get(each.partition.owner, "not published")
         tables.setdefault(each.table.name, []).extend(
@@ -80,12 +82,6 @@ def listed_rows(pg: Postgres, keys: list[int]) -> dict[str, list[Row]]:
     queries = {table.name: table.select().where(table.c.key.in_(keys)) for table in LISTS}
     found = {name: list[Row](pg.execute(query).mappings()) for name, query in queries.items()}
     return {name: rows for name, rows in found.items() if rows}
-
-
-def nothing_stored(erased: bool) -> str:
-    if erased:
-        return "That line was erased. Only its digest is stored, on the list that keeps it out."
-    return "Nothing is stored about that line. Check how it is written."
 
 
 def _household_rows(pg: Postgres, found: list[Found], named: search.Wanted) -> list[Found]:
@@ -116,11 +112,10 @@ def _household_rows(pg: Postgres, found: list[Found], named: search.Wanted) -> l
 
 
 def _states(pg: Postgres) -> dict[int, str]:
-    """For each delivery and build that analysts can see something of, where they see it."""
+    """The state of each delivery and build that is published, and of the trial."""
     published = builds.where(pg, builds.IS_PUBLISHED)
     states = {owner: "published" for build in published for owner in (build.id, build.delivery_id)}
-    trials = pg.scalars(sa.select(builds.c.id).where(builds.c.state.in_(["trying", "tried"])))
-    return states | dict.fromkeys(trials, "trial")
+    return states | {build.id: "trial" for build in builds.where(pg) if build.is_trial}
 
 
 def _in_reading_order(tables: dict[str, Any]) -> list[str]:

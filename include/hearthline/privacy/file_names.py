@@ -1,4 +1,7 @@
-"""The first release stored files' names as they were, and a name can hold a line."""
+"""Erase a line from the stored names of delivered files, such as `calls_447700900123.csv`.
+
+Names are now stored with their lines hidden, but the first release stored them as they were.
+"""
 
 import re
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Self
 
+from hearthline.errors import Refusal
 from hearthline.months import add_months
 from hearthline.privacy.search import Found, Row, Wanted, is_about
 from hearthline.warehouse.tables import graph, records, results
@@ -16,11 +17,14 @@ _DAY = timedelta(days=1)
 @dataclass(frozen=True)
 class Holders:
     changes: list[date]  # the days on which the number passed to someone else, in order
+    first_activated: date  # whoever had the number before this is not in the stored months
 
     @classmethod
     def of(cls, numbers: list[Row]) -> Self:
         """From the line's rows of the table `numbers`."""
-        return cls(sorted({row["held_since"] for row in numbers} - {None}))
+        activations = {row["activated_on"] for row in numbers} - {None}
+        changes = {row["held_since"] for row in numbers} - {None}
+        return cls(sorted(changes), min(activations, default=date.min))
 
     @property
     def are_several(self) -> bool:
@@ -31,6 +35,11 @@ class Holders:
 
         A month's summary that mixes two holders' records is neither's.
         """
+        if held_on and held_on < self.first_activated:
+            raise Refusal(
+                "The line was activated after that day, so what is stored may be a later holder's. "
+                "If the requester still had the number then, give a later day with --held-on."
+            )
         holder = bisect_right(self.changes, held_on or date.max)
 
         def is_theirs(table: Partitioned, row: Row) -> bool:

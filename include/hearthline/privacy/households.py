@@ -1,4 +1,4 @@
-"""Mend the published households that an erased line leaves, by the rules that made them."""
+"""Update the published households that lose an erased line: their head, counts and income."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""From a line as someone types it to the line as it is stored."""
+"""Turn a line as someone types it, such as a phone number, into its stored text and key."""
 
 import re
 

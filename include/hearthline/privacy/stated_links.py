@@ -1,7 +1,8 @@
-"""Opt-outs and erasure reach every line that the feed's `person` says is the same person.
+"""Extend opt-outs and erasure to all lines with the same `person` in the subscribers feed.
 
-A line's statement is its newest one, so a recycled number follows its present holder. Keys and
-persons are signed here, as they are in every table.
+Such a person is called *stated*, as opposed to inferred. The newest delivery that lists a line
+decides whose it is, so a recycled number follows its present holder. Keys and persons are signed
+64-bit numbers here, as they are in every table.
 """
 
 from collections import Counter
