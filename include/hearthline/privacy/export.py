@@ -25,6 +25,7 @@ LISTS = [
     if table.name not in PARTITIONED and any(c.info.get("holds") is Holds.KEY for c in table.c)
 ]
 ERASED = "That line was erased. Only its digest is stored, on the list that keeps it out."
+_NOTHING = "Nothing is stored about that line. Check how it is written."
 _OF_HOUSEHOLDS = (results.households, results.household_income, results.household_events)
 
 
@@ -53,9 +54,7 @@ def export(settings: Settings, line: str, held_on: date | None = None) -> Export
         found, listed = search.find_rows(pg, named), listed_rows(pg, list(lines))
         erased = listed.pop(months.erased.name, None)
         if not (found or listed):
-            raise Refusal(
-                ERASED if erased else "Nothing is stored about that line. Check how it is written."
-            )
+            raise Refusal(ERASED if erased else _NOTHING)
         holders = Holders.of(rows_of(found, graph.numbers))
         theirs = holders.rows_of_one(found, named, held_on)
         theirs += _household_rows(pg, theirs, named)

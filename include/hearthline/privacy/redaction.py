@@ -105,8 +105,8 @@ class Redactor:
         keys = np.array(sorted(self._named[Holds.KEY]), np.int64)
         ids = search.households_founded(pg, keys.tolist())
         ids |= set(as_ids(own_chain(keys.view(np.uint64), 0).view(np.int64)))
-        options = [settings, *settings.feeds.values(), *settings.layouts.values()]
-        if all(each.identifiers != "opaque" for each in options):
+        options = [*settings.feeds.values(), *settings.layouts.values()]
+        if "opaque" not in (settings.identifiers, *(each.identifiers for each in options)):
             members = rows_of(found, results.household_members)
             own = [row for row in members if row["line"] in self._own]
             ids |= {row[name] for row in own for name in ("household_id", "person_id")}

@@ -139,7 +139,7 @@ def _columns(table: Partitioned, wanted: Wanted) -> dict[str, Collection[Any]]:
 
 
 def _read(pg: Postgres, partition: Partition, wanted: Wanted) -> Found:
-    query = sa.select(sa.column("ctid"), sa.text("*")).select_from(partition.clause)
+    query: sa.Select = sa.select(sa.column("ctid"), sa.text("*")).select_from(partition.clause)
     query = query.where(holds_any(partition.table, wanted))
     try:
         return Found(partition, list(pg.execute(query).mappings()))
