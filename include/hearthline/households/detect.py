@@ -29,8 +29,8 @@ def detect(
     sites = find_sites(window) if sites is None else sites
     if settings.method == "learned":
         profiles = Profiles(window, sites, settings.largest_home)
-        by_site, stays = profiles.window, profiles.stays
         grouping = learned_groups(profiles, hints, settings)
+        by_site, stays = profiles.window, profiles.stays
     else:
         by_site = at_sites(window, sites)
         stays = Stays.find(by_site)

@@ -28,6 +28,13 @@ class Profiles:
             self._describe_calls,
         )
 
+    def release_comparisons(self) -> None:
+        """Free what only `Facts` reads, which is most of the memory, once all pairs are weighed."""
+        del self.keys, self.start, self.contact, self.calls, self.degree
+        per_entry = ("days_seen", "presence_here", "shares", "nearby_shares")
+        emptied = {name: getattr(self.stays, name)[:0].copy() for name in per_entry}
+        self.stays = self.stays._replace(**emptied)
+
     def _describe_places(self, by_cell: Window, sites: Sites) -> None:
         self.stays = Stays.find(self.window)
         self.cells = UsualCells.find(by_cell, sites, self.stays.since)

@@ -45,6 +45,7 @@ def learned_groups(profiles: Profiles, hints: Hints, settings: HouseholdSettings
     hinted = [pairs_within(codes, largest) for codes in (hints.previous, hints.known)]
     with threadpool_limits(1):  # sums in one order, whatever the machine
         weighing = weigh_candidates(profiles, known, hinted)
+    profiles.release_comparisons()
     pairs = weighing.pairs
     a, b = pair_ends(pairs.keys)
 

@@ -10,7 +10,7 @@ from hearthline.graph.combining import by_owner
 from hearthline.graph.groups import Keys, pair_ends, pair_keys
 from hearthline.graph.places import places_of
 from hearthline.graph.threads import side_by_side
-from hearthline.graph.window import FormerLines, Int32s, Lines, Pairs, Places, Window
+from hearthline.graph.window import FormerLines, Int32s, Lines, Pairs, Window
 from hearthline.people.persons import People
 
 # An account or address with more lines than this is a company or a block, and not a family's.
@@ -47,21 +47,10 @@ def merge_window(window: Window, people: People) -> Merged:
     node = np.cumsum(remains, dtype=np.int32) + np.int32(people.count - 1)
     node[:count], node[former.node[in_pairs]] = owner[:count], owner[count:][in_pairs]
     left = np.flatnonzero(~absorbed)
-
-    def merged_places() -> Places:
-        # The income model reads no places, and may be given none.
-        return window.places and by_owner([window.places, former.places], owner, people.count)
-
-    places, pairs, lines = side_by_side(
-        merged_places,
-        lambda: _merged_pairs(window.pairs, node, window.last_day),
-        lambda: _merged_lines(window, people),
-    )
     merged = replace(
         window,
-        lines=lines,
-        pairs=pairs,
-        places=places,
+        lines=_merged_lines(window, people),
+        pairs=_merged_pairs(window.pairs, node, window.last_day),
         nodes=people.count + int(remains.sum()),
         former=FormerLines(
             lines_of(former.lines, left),
@@ -70,6 +59,9 @@ def merge_window(window: Window, people: People) -> Merged:
             former.months_gone[left],
         ),
     )
+    if window.places is not None:  # the income model reads no places
+        places = by_owner([window.places, former.places], owner, people.count)
+        merged = replace(merged, places=places)
     return Merged(merged, node)
 
 
