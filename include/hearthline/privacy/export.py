@@ -8,7 +8,7 @@ from typing import Any
 from hearthline.errors import Refusal
 from hearthline.lifecycle.task import STORED_DATA
 from hearthline.privacy import descriptions, search
-from hearthline.privacy.holders import Holders
+from hearthline.privacy.holders import NumberHistory
 from hearthline.privacy.lookup import identify_everywhere
 from hearthline.privacy.redaction import Redactor
 from hearthline.privacy.search import Found, Row, rows_of
@@ -55,7 +55,7 @@ def export(settings: Settings, line: str, held_on: date | None = None) -> Export
         erased = listed.pop(months.erased.name, None)
         if not (found or listed):
             raise Refusal(ERASED if erased else _NOTHING)
-        holders = Holders.of(rows_of(found, graph.numbers))
+        holders = NumberHistory.of(rows_of(found, graph.numbers))
         theirs = holders.rows_of_one(found, named, held_on)
         theirs += _household_rows(pg, theirs, named)
         redactor = Redactor(pg, settings, lines, theirs)
@@ -127,7 +127,7 @@ def _section(name: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
     return {"title": title, "meaning": meaning, "rows": in_time}
 
 
-def _cautions(holders: Holders, found: list[Found]) -> list[str]:
+def _cautions(holders: NumberHistory, found: list[Found]) -> list[str]:
     cautions = []
     if holders.are_several:
         days = ", ".join(map(str, holders.changes))

@@ -15,7 +15,7 @@ _DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Holders:
+class NumberHistory:
     changes: list[date]  # the days on which the number passed to someone else, in order
     first_activated: date  # whoever had the number before this is not in the stored months
 
