@@ -59,7 +59,7 @@ def fix_inputs(pg: Postgres, build: Build, inputs: Inputs) -> None:
 
 
 def supersede_if_unchanged(pg: Postgres, build: Build, input_digest: str) -> bool:
-    """Retire the build if the published one read the same.
+    """Supersede the build if the published one had the same inputs.
 
     It still counts as the month's latest request, so an older run can't overwrite the month.
     """
@@ -83,7 +83,7 @@ def awaited(pg: Postgres, month: date) -> date | None:
 
 
 def is_expected(pg: Postgres, month: date) -> bool:
-    """Whether some run will publish the month with no one's help: it or its forerunner is on."""
+    """Whether the month will be published unaided: it is running, or waits for one that is."""
     states = {build.state for build in builds.where(pg, c.month == month)}
     if "running" in states:
         return True
@@ -92,13 +92,13 @@ def is_expected(pg: Postgres, month: date) -> bool:
 
 
 def wait(pg: Postgres, build: Build, message: str) -> None:
-    """End the build's run, and leave its delivery to a woken one."""
+    """End the build's run. A woken run will later compute the month from the same delivery."""
     move(pg, "wait", build.id, message=message)
     give_up(pg, build, ["waiting"])
 
 
 def give_up(pg: Postgres, build: Build, states: list[State]) -> None:
-    """Retire the month's other builds in those states, unless they were asked for later."""
+    """Supersede the month's other builds in those states, unless they were requested later."""
     others = (c.month == build.month, c.id != build.id, c.request <= build.request)
     move_all(pg, "supersede", *others, c.state.in_(states))
 

@@ -1,4 +1,4 @@
-"""How a run ended: recorded in the warehouse, and told to someone."""
+"""Record how a run ended, and send its alert."""
 
 import logging
 from datetime import date

@@ -1,4 +1,4 @@
-"""Store what a stage's checks said of a build, and act on it."""
+"""Store the outcomes of a build's checks, and refuse the month if one of them blocks it."""
 
 from hearthline.lifecycle.task import Task, log
 from hearthline.quality.data_docs import data_docs

@@ -1,4 +1,4 @@
-"""Take a wrong month out of analysts' sight."""
+"""Unpublish a month, so that analysts no longer see it."""
 
 from contextlib import suppress
 from datetime import date

@@ -1,4 +1,4 @@
-"""Close the delivery, take the month's turn, run the checks, and list the month's numbers."""
+"""Check a loaded delivery, unless its month is unchanged or must wait for an earlier one."""
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date

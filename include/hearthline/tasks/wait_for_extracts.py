@@ -1,4 +1,4 @@
-"""Whether a run's delivery is there."""
+"""Tell a scheduled run whether its month's extracts have arrived."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""Builds: each one attempt at a month."""
+"""Read and write builds. A build is one attempt at computing and publishing a month."""
 
 from dataclasses import dataclass, fields
 from datetime import date

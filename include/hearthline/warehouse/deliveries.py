@@ -1,4 +1,4 @@
-"""Deliveries: each one reading of a month's folder, with what became of every file's rows."""
+"""Read and write deliveries. A delivery is one load of a month's folder, with its row counts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
