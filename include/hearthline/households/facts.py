@@ -17,6 +17,7 @@ class Profiles:
     """What is known of each line alone, worked out once a month."""
 
     neighbours: Int32s  # per site: the sites beside it
+    stays: Stays
 
     def __init__(self, window: Window, sites: Sites, largest_home: int) -> None:
         self.window, self.largest_home = at_sites(window, sites), largest_home
