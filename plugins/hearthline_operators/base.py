@@ -16,7 +16,7 @@ from hearthline_operators.form import FROM_TERMINAL, for_the_ui, form
 log = logging.getLogger("hearthline.tasks")
 
 
-class Build(TypedDict):
+class BuildXCom(TypedDict):
     """One attempt at a month, as tasks pass it on. `id` is its row in `hearthline.builds`."""
 
     id: int

@@ -8,7 +8,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from hearthline.errors import BadRequest, Refusal
 from hearthline.months import parse_month
-from hearthline_operators.base import Build, run_name
+from hearthline_operators.base import BuildXCom, run_name
 from hearthline_operators.form import is_trial, month_of
 
 BUILD = "build"
@@ -50,7 +50,7 @@ def record_kill(context: Context) -> None:
         _record(context, None)
 
 
-def build_of(context: Context) -> Build | None:
+def build_of(context: Context) -> BuildXCom | None:
     """The build that was opened upstream of the task. A killed task's arguments are lost."""
     task = context["dag"].get_task(context["ti"].task_id)
     for upstream in task.get_flat_relatives(upstream=True):

@@ -8,7 +8,7 @@ from airflow.sdk import Asset, BaseSensorOperator, Context, XComArg
 from airflow.sdk.exceptions import AirflowSensorTimeout, AirflowSkipException
 
 from hearthline.errors import Refusal
-from hearthline_operators.base import Build, as_task, call, log, run_name
+from hearthline_operators.base import BuildXCom, as_task, call, log, run_name
 from hearthline_operators.failures import BUILD, MonthOperator
 from hearthline_operators.form import (
     FROM_TERMINAL,
@@ -85,7 +85,7 @@ class OpenMonthOperator(MonthOperator):
                 opened = call("trial.tasks:open_trial", month, run_name(context), changes)
             else:
                 opened = self._open(context, month)
-        build = Build(id=opened.build, month=f"{month:%Y-%m}", files=opened.files)
+        build = BuildXCom(id=opened.build, month=f"{month:%Y-%m}", files=opened.files)
         context["ti"].xcom_push(BUILD, build)
         context["ti"].xcom_push("shards", opened.shards)
         return opened.batches

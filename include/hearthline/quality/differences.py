@@ -18,7 +18,7 @@ _COMPARED = {
 }
 
 
-class Scores(BaseModel):
+class BuildScores(BaseModel):
     """A build's scores. None means that the month had nothing to measure it on."""
 
     auc: float | None = None
@@ -35,8 +35,8 @@ class Differences(BaseModel):
 
     revision: int  # of the older build
     settings: dict[str, tuple[Any, Any]]  # each changed key's old and new value
-    before: Scores
-    after: Scores
+    before: BuildScores
+    after: BuildScores
     lines: int
     ids_changed: int = 0
     homes_before: int = 0
@@ -66,8 +66,8 @@ def compare_builds(pg: Postgres, work: Workspace, old: Build, new: Build) -> Dif
     )
 
 
-def _scores(pg: Postgres, build: Build) -> Scores:
+def _scores(pg: Postgres, build: Build) -> BuildScores:
     (households,) = figures.read(pg, tables.figures.detection_scores, build.id)
     segments = figures.read(pg, tables.figures.income_scores, build.id)
     income = next((row for row in segments if row["scope"] == "overall"), {})
-    return Scores(**households | income)
+    return BuildScores(**households | income)
