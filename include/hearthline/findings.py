@@ -1,4 +1,4 @@
-"""What is found out about a month, as the checks, the alerts and the report all see it.
+"""The figures and check outcomes of a month, shared by the checks, the alerts and the report.
 
 These are aggregates only: none holds a line or an income amount.
 """
@@ -8,7 +8,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-SMALLEST_GROUP = 15  # no figure describes fewer people
+# No published figure describes fewer people than this. It is a chosen privacy policy. Areas and
+# the scores by group have a stricter limit, in `disclosure`.
+SMALLEST_GROUP = 15
 
 EVENT_FEEDS = ("cdr", "locations")
 
@@ -33,7 +35,7 @@ class FileFacts(BaseModel):
 
 
 class Share(BaseModel):
-    """So many out of so many."""
+    """A proportion that keeps its numerator and denominator, such as 30 of 200."""
 
     part: int = 0
     whole: int = 0
@@ -47,19 +49,20 @@ class Share(BaseModel):
 
 
 class IncomeChange(BaseModel):
-    """One month's incomes as multiples of the same clients' previous ones."""
+    """How the incomes of one month compare with the same clients' previous incomes."""
 
     income_month: date
     median_ratio: float
     clients: int
-    net_leaps: int  # how many more incomes leapt up than down; negative if more leapt down
+    net_leaps: int  # incomes that rose over `quality.incomes.LEAP` times, less those that fell so
     correlation: float | None  # of the clients' ranks by income, then and now
 
 
 class Profile(BaseModel):
-    """A delivery in figures. Every default means "not measured".
+    """Summary statistics of a delivery, from which the checks work out their bounds.
 
-    `warehouse.profiles` stores some of them for the next month to be compared with.
+    A field that has its default was not measured. A "stranger" is a number that is not a
+    subscriber. `warehouse.profiles` stores some fields, for the next month to be compared with.
     """
 
     month: date
@@ -68,7 +71,7 @@ class Profile(BaseModel):
     files: list[FileFacts] = []
     # These three are columns of `sql/checked/files.sql`.
     rejected_shares: dict[tuple[str, str], float] = {}  # by feed and name
-    event_files: dict[str, str] = {}  # each one's feed and checksum, and its name
+    event_files: dict[str, str] = {}  # from "FEED CHECKSUM" to the file's name
     delivered: list[str] = []  # the feeds that came
     last_delivered: dict[str, date] = {}  # per feed, the last published month in which it came
 
@@ -88,8 +91,8 @@ class Profile(BaseModel):
     filled: dict[str, Share] = {}  # per optional column, the rows that have it
     passed_through: dict[str, Share] = {}  # the same, per passed-through column
     matched: dict[str, Share] = {}  # per feed, its lines that the other feeds know
-    own_pairs: Share = Share()  # pairs in touch, of which at least one is a subscriber
-    hub_traffic: Share = Share()  # the pairs' calls and texts with strangers who reach very many
+    own_pairs: Share = Share()  # of the pairs that call or text, those that include a subscriber
+    hub_traffic: Share = Share()  # calls and texts with strangers who contact very many lines
     located_strangers: Share = Share()  # pairs with a stranger, where only the stranger is located
     new_opt_outs: int = 0  # those that no published month has listed
     opt_outs_match: bool = False  # whether any of them is a line that a feed has ever held
@@ -101,7 +104,7 @@ class Profile(BaseModel):
     bank_month: date | None = None  # the newest income month in this delivery
     last_bank_month: date | None = None
     income_changes: list[IncomeChange] = []
-    income_correlation: float | None = None  # the lowest of theirs
+    income_correlation: float | None = None  # the lowest correlation in `income_changes`
 
     def rows(self, feed: str) -> int:
         """How many of a feed's rows were stored."""
@@ -133,5 +136,6 @@ class Outcome(BaseModel):
         return not self.passed and self.severity == "critical" and not self.accepted_because
 
 
-# These mean that the published tables would be broken, so no reason excuses them.
+# A failure of these checks means that the published tables would be broken, so operators cannot
+# accept it.
 NEVER_ACCEPTED = frozenset({"one_household", "income_rows"})

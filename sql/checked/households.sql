@@ -1,4 +1,4 @@
--- From `households`: the build's, each with its lines counted by the kind of household.
+-- From `households`: the build's rows, with the lines that share a home or are in a large one.
 SELECT
     household_id, size,
     CASE WHEN size > 1 THEN size ELSE 0 END AS lines_sharing,

@@ -1,4 +1,4 @@
-"""`hearthline check`"""
+"""`hearthline check`: a dry run of loading and checking a delivery."""
 
 from contextlib import ExitStack
 from datetime import date

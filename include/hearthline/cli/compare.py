@@ -1,4 +1,4 @@
-"""`hearthline compare`"""
+"""`hearthline compare`: score the income papers' methods beside ours, on a published month."""
 
 import sys
 

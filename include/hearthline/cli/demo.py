@@ -1,6 +1,6 @@
 """`make demo`: simulate a town in ./demo, run three months, and score them against the truth.
 
-With the argument `up`, which is `make up`, open the UI on that home.
+With the argument `up`, as `make up` gives it, this opens the Airflow UI on that folder.
 """
 
 import os
@@ -35,7 +35,7 @@ Next:
 
 
 def use_demo_home() -> None:
-    """No setting from outside applies, so the demo reaches no one's warehouse or alerts."""
+    """Clear every HEARTHLINE_ variable, so that the demo can't reach a real warehouse or alert."""
     for name in [name for name in os.environ if name.upper().startswith(PREFIX)]:
         del os.environ[name]
     os.environ[f"{PREFIX}HOME"] = str(HOME.resolve())
@@ -78,7 +78,7 @@ def _print_households(lines: pd.DataFrame) -> None:
 
 def _print_income(unbanked: pd.DataFrame) -> None:
     high = (unbanked.income >= unbanked.income_cut).to_numpy()
-    # A line with no score gets what the method believes before any evidence.
+    # A line with no score gets the method's prior.
     ours = auc(high, unbanked.p_high.fillna(0.5).to_numpy())
     bayes = auc(high, unbanked.p_lower.fillna(0.05).to_numpy())
     print(f"Income AUC on unbanked lines: {ours:.3f} (the Bayesian method: {bayes:.3f})")

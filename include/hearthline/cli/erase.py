@@ -1,4 +1,4 @@
-"""`hearthline erase`"""
+"""`hearthline erase`: delete all that is stored about a person."""
 
 import sys
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`hearthline explain`"""
+"""`hearthline explain`: show the evidence behind a line's household and income."""
 
 from typing import Annotated
 

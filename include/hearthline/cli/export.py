@@ -1,4 +1,4 @@
-"""`hearthline export`"""
+"""`hearthline export`: answer a subject access request."""
 
 from datetime import datetime
 from pathlib import Path

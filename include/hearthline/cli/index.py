@@ -1,4 +1,4 @@
-"""`hearthline index`"""
+"""`hearthline index`: index the stored months by line, for `erase` and `export`."""
 
 from hearthline.cli.options import Home
 

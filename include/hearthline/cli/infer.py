@@ -1,4 +1,4 @@
-"""`hearthline infer`."""
+"""`hearthline infer`: classify the unlabelled nodes of any graph."""
 
 import csv
 from pathlib import Path

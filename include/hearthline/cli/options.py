@@ -1,4 +1,4 @@
-"""Options that several commands share. They set the environment, so child processes agree."""
+"""Options that several commands share. They set environment variables for child processes."""
 
 import os
 from collections.abc import Callable

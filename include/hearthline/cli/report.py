@@ -1,4 +1,4 @@
-"""`hearthline report`"""
+"""`hearthline report`: save a published month's report."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`hearthline run`."""
+"""`hearthline run`: run the monthly DAG from a terminal."""
 
 from typing import Annotated
 

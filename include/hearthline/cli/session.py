@@ -1,4 +1,4 @@
-"""What the commands that use the warehouse begin with."""
+"""Load the settings and start the warehouse, for commands that need an existing one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,10 @@ def has_warehouse(settings: Settings) -> bool:
 
 @contextmanager
 def existing_warehouse() -> Iterator[Settings]:
-    """The settings, with the warehouse running. A mistyped home doesn't get a new, empty one."""
+    """Yield the settings, with the warehouse running.
+
+    This refuses if there is no warehouse, so that a mistyped `--home` doesn't create an empty one.
+    """
     settings = load_settings()
     if not has_warehouse(settings):
         raise Refusal(

@@ -1,4 +1,4 @@
-"""`hearthline simulate`."""
+"""`hearthline simulate`: write a synthetic city's extracts."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""CSV cells that a spreadsheet will not run as formulas."""
+"""Escape CSV cells that a spreadsheet would run as formulas (CSV injection)."""
 
 import re
 
@@ -7,5 +7,5 @@ _ORDINARY = re.compile(r"[+-]\d+(\.\d+)?([eE][+-]?\d+)?|@\w+|-")  # -5, +4915112
 
 
 def as_text(cell: str) -> str:
-    """The cell, behind an apostrophe if it could be a formula."""
+    """Return the cell, with a leading apostrophe if it could be a formula."""
     return f"'{cell}" if _FORMULA.match(cell) and not _ORDINARY.fullmatch(cell) else cell

@@ -1,4 +1,4 @@
-"""`hearthline sql`"""
+"""`hearthline sql`: run a read-only query on the warehouse."""
 
 import csv
 import sys

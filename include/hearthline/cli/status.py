@@ -1,4 +1,4 @@
-"""`hearthline status`"""
+"""`hearthline status`: list the months and their states."""
 
 from hearthline.cli.options import Home
 from hearthline.cli.tables import print_table, rounded

@@ -8,7 +8,7 @@ _CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 16
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Numbers are set to the right. Nothing is wrapped or cut, so that an ID can be copied."""
+    """Print rows with numbers right-aligned. Nothing is wrapped or cut, so an ID can be copied."""
     rows = list(rows)
     numeric = [any(isinstance(row[at], Number) for row in rows) for at in range(len(header))]
     cells = [

@@ -33,7 +33,7 @@ def trial(
     interrupt_on_termination()
     try:
         with existing_warehouse() as settings:
-            with connect(settings) as pg:  # refuses a slip before Airflow takes seconds to start
+            with connect(settings) as pg:  # refuses a bad --set before Airflow's slow start
                 trial_settings(pg, settings, day, changes or [])
             run_months(settings, [day], {"try": True, "set": changes or []})
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""`hearthline up`."""
+"""`hearthline up`: run Postgres and Airflow on this computer."""
 
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated

@@ -1,4 +1,4 @@
-"""`hearthline withdraw`"""
+"""`hearthline withdraw`: take a published month out of the analysts' views."""
 
 from typing import Annotated
 

@@ -1,1 +1,1 @@
-"""The work behind the commands that look at a delivery or a published month."""
+"""The logic of `hearthline check`, `compare` and `explain`. `cli` parses and prints for them."""

@@ -38,7 +38,10 @@ from hearthline.warehouse.tables.partitioned import WHOLE, Owner
 def check(
     settings: Settings, month: date, show: Callable[[Extract, FileFacts, Rejects], None]
 ) -> list[Outcome]:
-    """What the checks would say."""
+    """Load the month into temporary partitions, and return the outcomes of the delivery's checks.
+
+    `show` is called for each file, with its row counts and its rejected rows.
+    """
     folder = folder_of(settings, month)
     read_user_checks(settings.suites_folder)  # so that a broken suite is refused before the load
     extracts = survey(folder, settings)
@@ -81,7 +84,10 @@ def check(
 
 @contextmanager
 def _passing_delivery(pg: Postgres, month: date) -> Iterator[Owner]:
-    """A delivery that no build or view knows of. If this is killed, tidying drops its tables."""
+    """A temporary delivery that no build or view refers to. Its tables are dropped on exit.
+
+    If the process is killed, `lifecycle.tidy` drops them later.
+    """
     delivery = Owner(pg.execute(sa.select(months.ids.next_value())).scalar_one(), month)
     advisory_lock(pg, STORED_DATA, shared=True)
     advisory_lock(pg, in_use_lock(delivery.id))

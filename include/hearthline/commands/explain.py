@@ -40,6 +40,7 @@ _HISTORY = sa.text("""
 
 
 def explain(settings: Settings, typed: list[str], month: date | None) -> list[str]:
+    """Return the sentences to print about one line or two, given as the user typed them."""
     with connect(settings) as pg:
         newest = builds.published(pg, month).month
         lines = dict(identify(pg, settings, text) for text in typed)

@@ -21,7 +21,7 @@ class Link:
 
 
 def linked_lines(pg: Postgres, build: Build, key: int) -> dict[int, Link]:
-    """By key: the line itself, and every other line that its person has or had."""
+    """Return a `Link` for this line and for every other that its person has or had, by key."""
     persons = graph.persons.partition(build.owner)
     held = persons.select().where(~persons.c.reissued)
     own = pg.execute(held.filter_by(key=key)).first()
@@ -50,7 +50,7 @@ def describe_link(link: Link) -> str:
 
 
 def describe_person(pg: Postgres, build: Build, key: int) -> list[str]:
-    """Nothing for a line that is a person of its own."""
+    """Return sentences about the person's other lines, or none if there are no others."""
     others = [link for other, link in linked_lines(pg, build, key).items() if other != key]
     if not others:
         return []

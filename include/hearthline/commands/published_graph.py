@@ -1,4 +1,4 @@
-"""A published month's graph, for a command that looks into it."""
+"""Read a published month's relationship graph, for `explain` and `compare`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +19,10 @@ from hearthline.warehouse.store import postgres_store
 def published_graph(
     settings: Settings, pg: Postgres, build: Build, only: list[int] | None = None
 ) -> Iterator[tuple[Workspace, Sources, Graph]]:
-    """Without service numbers."""
+    """Yield the build's graph without service numbers, rebuilding it if it is not stored.
+
+    With `only`, it holds just the pairs and places of the lines with those keys.
+    """
     settings, sources = ensure_graph(settings, pg, build)
     with postgres_store(settings) as store, workspace(settings, store) as work:
         stored = read_graph(work, sources, settings, only)

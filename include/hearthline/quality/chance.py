@@ -1,4 +1,8 @@
-"""How much of a difference chance explains, so that a small clean month never blocks."""
+"""Margins for sampling error, so that random variation never blocks a small, clean month.
+
+The constants here are chosen values. They matter only for small networks, since the margins shrink
+as the counts grow.
+"""
 
 import math
 from collections.abc import Sequence
@@ -7,37 +11,40 @@ from statistics import fmean, median, pvariance
 
 from hearthline.findings import Share
 
+# A bound is widened by this many standard errors.
 SIGMAS = 3
-# Events come in conversations, so their counts vary at least this many times more than Poisson's.
+# Calls and texts come in conversations, so their counts are overdispersed: their variance is taken
+# to be at least this many times that of a Poisson count.
 BURST = 5
-# Variation beyond this is the week's rhythm in a large network, and no longer conversations.
+# The cap on that factor. Higher variance comes from a large network's weekly cycle.
 LONGEST_BURST = 50
 # From this many events a day, no day is empty by accident.
 BUSY_DAY = 100
-# A whole month of fewer than this has no usual day.
+# A month with fewer conversations than this is too sparse to have a typical day.
 FEW_CONVERSATIONS = 10
+# A run of quiet days counts as missing if its p-value is below this.
 NO_ACCIDENT = 1e-6
 
 
 def slack(share: float, count: int, burst: float = 1) -> float:
-    """How far a share measured on `count` items may stray from its true value."""
+    """The margin of error of a share measured on `count` items, with overdispersion `burst`."""
     count = max(count, 1)
     return SIGMAS * math.sqrt(burst * max(share * (1 - share), 1 / count) / count)
 
 
 def lowest_share(now: Share, last: Share, drop: float) -> float:
-    """The least that last month's share may become: `drop` of it lost, and chance on top."""
+    """The lower bound for this month's share: last month's, less a fraction `drop` and a margin."""
     least = last.value * (1 - drop)
     return max(0, least - slack(least, min(now.whole, last.whole)))
 
 
 def lowest_correlation(correlation: float, count: int) -> float:
-    """The least that chance may make of it among so many, by Fisher's transformation."""
+    """The lower bound of a correlation measured on `count` items, by Fisher's transformation."""
     return math.tanh(math.atanh(correlation) - SIGMAS / math.sqrt(count - 3))
 
 
 def burstiness(hourly: Sequence[Sequence[int]]) -> float:
-    """How many times more than Poisson's the counts vary, given each day's and hour's totals."""
+    """Estimate the overdispersion (variance over mean) of event counts by day and hour."""
     hours = [sum(counts) for counts in zip(*hourly, strict=True)]
     total = max(sum(hours), 1)
     squares = sum(
@@ -45,22 +52,25 @@ def burstiness(hourly: Sequence[Sequence[int]]) -> float:
         for day in hourly
         for count, hour in zip(day, hours, strict=True)
     )
-    # Few conversations understate their own spread, hence the margin.
+    # A small sample understates its variance, so the estimate is raised by half.
     return min(max(BURST, 1.5 * squares / total), LONGEST_BURST)
 
 
 def without_festivals(daily: Sequence[int]) -> list[int]:
-    """The counts of a month that has some, with the two busiest days cut down to the third."""
+    """Cap the two busiest days at the third busiest, so that a festival doesn't skew the month.
+
+    At least one day must have events.
+    """
     ceiling = sorted(filter(None, daily))[-3:][0]
     return [min(count, ceiling) for count in daily]
 
 
 def usual_day(daily: Sequence[int], burst: float) -> float:
-    """The events of a usual day, or 0 if the month has too few to tell."""
+    """The median number of events a day, or 0 if the month has too few to tell."""
     if sum(daily) < FEW_CONVERSATIONS * burst:
         return 0
     counts = without_festivals(daily)
-    # A trickle of stray records does not make a day present.
+    # Days with only a few stray records are left out of the median.
     return median(count for count in counts if count > max(counts) / 50)
 
 
@@ -75,7 +85,7 @@ def missing_runs(daily: Sequence[int], min_share: float, burst: float) -> list[r
         days = list(group)
         if is_quiet:
             # In sparse traffic the other quiet days show what is normal. In busy traffic they
-            # are under suspicion themselves.
+            # may be missing too, so they are left out of the comparison.
             others = [
                 count
                 for day, count in enumerate(counts)

@@ -1,4 +1,4 @@
-"""What the checks of a delivery look at."""
+"""The input of every delivery check: this month's profile and last month's."""
 
 import math
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from hearthline.quality.chance import burstiness
 
 @dataclass(frozen=True)
 class Comparison:
-    """A delivery, beside that of the last published month if there is one."""
+    """The profiles of a delivery and of the last published month's, if there is one."""
 
     now: Profile
     last: Profile | None
@@ -20,12 +20,12 @@ class Comparison:
 
     @cached_property
     def burst(self) -> float:
-        """How many events make one conversation, for the purpose of judging chance."""
+        """The overdispersion of event counts, which is roughly the events in one conversation."""
         return max(burstiness(profile.hourly) for profile in (self.now, self.last) if profile)
 
     @property
     def drift(self) -> float:
-        """How many times one month's allowance for change applies: more after a gap."""
+        """The factor that widens limits after a gap: the square root of the months since `last`."""
         return math.sqrt(max(1, self._months_since((self.last or self.now).month)))
 
     def _months_since(self, earlier: date) -> int:

@@ -1,4 +1,4 @@
-"""Great Expectations' own page of results, in a frame that fetches nothing from the internet."""
+"""Render Data Docs, Great Expectations' page of results, so that it needs no internet access."""
 
 import html
 from datetime import date
@@ -13,7 +13,7 @@ from hearthline.quality.validation import Finding, import_great_expectations
 def data_docs(
     stage: str, month: date, findings: list[Finding], outcomes: list[Outcome]
 ) -> dict[str, bytes]:
-    """The stage's page, by its paths. `outcomes` are those of both stages so far.
+    """Return the stage's page under each of its paths. `outcomes` covers both stages so far.
 
     The index is the page of the stage that ran last, which is the one that stopped a bad month.
     """
@@ -48,7 +48,7 @@ def _view() -> Any:
 
 
 def _result(finding: Finding) -> Any:
-    """A result made from our words alone, so that no value of a row can reach the page."""
+    """Build a result from our own sentences, so that no value of a row can reach the page."""
     from great_expectations.core import ExpectationValidationResult
     from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 

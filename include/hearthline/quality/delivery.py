@@ -25,7 +25,7 @@ def check_delivery(
     settings: Settings,
     checks: Sequence[Check] = CHECKS,
 ) -> Verdict:
-    """Judge the build's delivery beside that of the newest published month before it."""
+    """Check the build's delivery, comparing it with the newest published month before it."""
     previous = next(reversed(builds.published_before(pg, build.month)), None)
     profile = profile_delivery(pg, work, build, previous, settings)
     profiles.save(pg, build.id, profile)

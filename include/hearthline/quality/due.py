@@ -1,4 +1,4 @@
-"""When a feed is due. A scheduled run waits for the same feeds that the checks would miss."""
+"""Which feeds are due in a month. The checks require these, and a scheduled run waits for them."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -10,9 +10,13 @@ from hearthline.settings.feeds import ReadingSettings
 def feeds_due(
     settings: ReadingSettings, month: date, last_delivered: Mapping[str, date]
 ) -> set[str]:
-    """`last_delivered` gives each feed's newest published month before this one."""
+    """Return the feeds that the month's delivery should include.
+
+    `last_delivered` gives, for each feed, the newest earlier published month that had it.
+    """
     every: dict[str, str] = {"bank": "month"} if "bank" in last_delivered else {}
-    # Sightings that have ended for good are accepted once, and not missed again.
+    # `locations` is due only if the last published month had it. So if that feed ends for good,
+    # the operator has to accept its absence only once.
     if last_delivered.get("locations") == max(last_delivered.values(), default=month):
         every["locations"] = "month"
     every |= {name: feed.every for name, feed in settings.feeds.items() if feed.every}

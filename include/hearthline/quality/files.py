@@ -10,14 +10,15 @@ from hearthline.quality.comparison import Comparison
 from hearthline.quality.suite import Measure, blocks, none_of, warns
 from hearthline.settings.checks import CheckSettings
 
-# Those whose absence blocks when they are due. Calls, subscribers and the bank have other checks.
+# The feeds that `feed_missing` covers. Calls, subscribers and the bank have their own checks.
 OPTIONAL_FEEDS = ("locations", "known_households", "antennas", "opt_out", "corrections")
-# Fewer new opt-outs than this may all be of people who have left the network.
+# `opt_outs_match` needs this many new opt-outs (a chosen value). Fewer could all be from people who
+# have left the network, and so rightly match no line.
 ENOUGH_OPT_OUTS = 5
 
 
 def _faults(month: Comparison, name: str) -> list[str]:
-    """What the reader found. A file read as two feeds is named once."""
+    """The faults that the file reader recorded for a check. Each file is named once."""
     found = {(file.name, file.faults[name]) for file in month.now.files if name in file.faults}
     return [text if file in text else f"{file}: {text}" for file, text in sorted(found)]
 
@@ -126,7 +127,7 @@ def _as_filled(
 ) -> Iterator[Measure]:
     if now.whole and last.part:
         least = lowest_share(now, last, limits.max_column_drop)
-        if of == "passed_through":  # analysts select on it, so empty is never put down to chance
+        if of == "passed_through":  # analysts filter on it, so an empty column always fails
             least = max(least, 0.5 / now.whole)
         expected = f"{column} on {least:.0%} or more (last month {last.value:.0%})"
         observed = f"{column} on {now} rows"

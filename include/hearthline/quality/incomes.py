@@ -12,12 +12,14 @@ from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables import records
 from hearthline.warehouse.tables.partitioned import Owner
 
-# No bonus multiplies an income by this much, while yearly sums and cents do.
+# An income that changes by more than this factor has "leapt". It is chosen to be more than a bonus
+# explains, and less than a change of unit does, such as to yearly sums or to cents.
 LEAP = 8
-# The medians of two different groups of clients can be compared from this many each.
+# The fewest clients from which to trust a median or a correlation. It is a chosen value.
 ENOUGH_CLIENTS = 30
 
-# Each new income against the line's one before: of the month before, or as delivered before.
+# Compare each new income with the line's previous one: that of an earlier month, or that of the
+# same month in the earlier delivery.
 _CHANGES = """
     WITH incomes AS (
         SELECT key, income_month, is_new, avg(income) AS income
@@ -51,6 +53,7 @@ _MEDIANS = """
 
 
 def add_income_changes(pg: Postgres, work: Workspace, delivery: Owner, profile: Profile) -> None:
+    """Fill in the profile's fields about the bank's incomes."""
     banked = deliveries.newest_with_bank(pg, delivery.month)
     profile.bank_month = _newest(pg, delivery)
     profile.last_bank_month = _newest(pg, banked.owner) if banked else None

@@ -1,7 +1,7 @@
 """How a delivery's feeds match each other and last month's, measured on samples.
 
-A sample is the keys that a number divides, so it does not depend on the order of the rows, and
-every table gives the same lines.
+A sample is the lines whose key is a multiple of some number (hash sampling). So it does not depend
+on the order of the rows, and every table gives the same lines.
 """
 
 from typing import Any
@@ -13,9 +13,11 @@ from hearthline.summaries.workspace import Workspace
 from hearthline.warehouse.tables import graph, records
 from hearthline.warehouse.tables.partitioned import Owner
 
-SAMPLE_LINES = 20_000  # a share of so many is known to within 1%
-FEWEST_SAMPLED = 2_000  # a feed that would have fewer lines in the sample is sampled more densely
-HUB_PAIRS = 20  # in the sample; detection takes no number that reaches fewer lines for a service
+SAMPLE_LINES = 20_000  # chosen so that a share is measured to within 1%
+FEWEST_SAMPLED = 2_000  # chosen; a feed with fewer lines in the sample is sampled more densely
+# A non-subscriber in this many sampled pairs counts as a service number. It equals the default of
+# `households.service_contacts`, the fewest contacts that a service number has in detection.
+HUB_PAIRS = 20
 
 _STAYED = """
     SELECT count(now.key), count(*),
@@ -23,7 +25,7 @@ _STAYED = """
            count(*) FILTER (now.activated_on IS NOT NULL AND last.activated_on IS NOT NULL)
     FROM last_subscribers AS last LEFT JOIN sampled_subscribers AS now USING (key)
 """
-# Those that any sample names, so that the queries below look lines up among thousands.
+# Keep only the subscribers that appear in a sample, so that the queries below join small tables.
 _SUBSCRIBERS = """
     CREATE OR REPLACE TABLE subscribers AS
     FROM all_subscribers SEMI JOIN (
@@ -39,7 +41,8 @@ _SAMPLED_PAIRS = """
     FROM pairs WHERE xor(key_a, key_b) % $one_in = 0
 """
 _OWN_PAIRS = "SELECT count(*) FILTER (a_subscribes OR b_subscribes), count(*) FROM sampled_pairs"
-# Once numbers are hashed, a service shows only as a stranger in touch with very many subscribers.
+# Once numbers are hashed, a service number can be recognised only as a non-subscriber that is in
+# touch with very many subscribers.
 _HUB_TRAFFIC = """
     WITH hubs AS (
         SELECT key FROM (
@@ -51,7 +54,8 @@ _HUB_TRAFFIC = """
            coalesce(sum(events), 0)
     FROM sampled_pairs
 """
-# Of the pairs of a subscriber and a stranger in which one has an antenna: how often the stranger.
+# Among calls between a subscriber and a non-subscriber in which only one side has an antenna, count
+# the pairs in which that side is the non-subscriber.
 _LOCATED_STRANGERS = """
     SELECT count(*) FILTER (NOT located_subscribes), count(*) FROM (
         SELECT (CASE WHEN antenna IS NULL THEN callee_key ELSE caller_key END) IN (FROM subscribers)
@@ -73,8 +77,9 @@ _CONFLICTING_HOMES = """
         SELECT key FROM known_households GROUP BY key HAVING count(DISTINCT household) > 1
     )
 """
-# The lines of `own` that `others` has too, and the lines of each. `others` is sampled as the
-# subscribers are, but has every line that it shares with the sample of `own`.
+# Count the lines in both `own` and `others`, the lines in `own`, and the lines in `others`.
+# `others` is sampled at the subscribers' rate, but has every line that it shares with the sample of
+# `own`.
 _MATCH = """
     SELECT count(*) FILTER (key IN (FROM others)), count(*),
            (SELECT count(DISTINCT key) FROM others WHERE key % $one_in = 0)
@@ -83,7 +88,10 @@ _MATCH = """
 
 
 def add_matches(work: Workspace, delivery: Owner, previous: Owner | None, profile: Profile) -> None:
-    """`previous` is last month's build. Also defines `called_from`, the callers' antennas."""
+    """Fill in the profile's match rates. `previous` is last month's build.
+
+    This also creates the DuckDB table `called_from`, which lists the callers' antennas.
+    """
     one_in = max(1, profile.subscribers // SAMPLE_LINES)
     rates = _fetch_lines(work, delivery, one_in, profile)
     _fetch_traffic(work, delivery, one_in)

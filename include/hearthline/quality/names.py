@@ -1,4 +1,4 @@
-"""The names that operators type to accept a check. Importing them leaves GX unloaded."""
+"""The checks' names, as `--accept` takes them. This module does not load Great Expectations."""
 
 from hearthline.findings import NEVER_ACCEPTED
 from hearthline.quality import delivery, results
@@ -10,5 +10,5 @@ ACCEPTABLE_NAMES = tuple(name for name in CHECK_NAMES if name not in NEVER_ACCEP
 
 
 def acceptable_names(settings: Settings) -> list[str]:
-    """Ours, and those of the user's suites."""
+    """The names of the shipped checks that can be accepted, and of those in the user's suites."""
     return [*ACCEPTABLE_NAMES, *(check.name for check in read_user_checks(settings.suites_folder))]

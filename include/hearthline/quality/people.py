@@ -11,11 +11,14 @@ from hearthline.quality.suite import Measure, blocks, none_of, warns
 from hearthline.settings.checks import CheckSettings
 
 KEY_REMEDY = "Have every file's lines written the same way and hashed with the same key."
-# With fewer lines than this, a share or a median says nothing.
+# The three limits below are chosen values. With fewer lines than the first, a share or a median is
+# too noisy to check.
 ENOUGH_LINES = 5
-# One swapped file of four moves the share of located strangers by more than this.
+# How far the share of calls that locate only the non-subscriber may rise from last month. Swapping
+# caller and callee in one file of four raises it by more.
 LOCATED_STRANGERS_RISE = 0.2
-# Shuffling a third of the clients takes more than this share off the incomes' correlation.
+# The fraction by which the incomes' rank correlation may fall from last month. Shuffling a third of
+# the clients lowers it by more.
 CORRELATION_DROP = 0.3
 
 
@@ -75,7 +78,11 @@ def hash_key(month: Comparison, _: CheckSettings) -> Iterator[Measure]:
 
 
 def _match(share: Share, last: Share | None, what: str, limits: CheckSettings) -> Iterator[Measure]:
-    """Hardly any match means another key. A fall since last month means some files have one."""
+    """Check a match rate, which falls when lines are hashed with different keys.
+
+    A rate near zero means that the whole feed has another key. A fall since last month means that
+    some of its files do.
+    """
     if share.whole >= ENOUGH_LINES:
         least, before = limits.min_match_share, ""
         if last and last.whole:
@@ -92,7 +99,7 @@ def _feed_match(month: Comparison, feed: str, limits: CheckSettings) -> Iterator
 
 @blocks(KEY_REMEDY)
 def subscriber_match(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
-    # How many subscribers make a call varies with the season, so it has only the floor.
+    # How many subscribers make a call varies with the season, so only the fixed minimum applies.
     active = month.now.matched.get("subscribers", Share())
     yield from _match(active, None, "subscribers match the calls", limits)
     if month.last and (own := month.now.own_pairs).whole:

@@ -30,7 +30,7 @@ _ANTENNAS = """
 def profile_delivery(
     pg: Postgres, work: Workspace, build: Build, previous: Build | None, settings: Settings
 ) -> Profile:
-    """`previous` is the build of the newest published month before this one."""
+    """Measure the build's delivery. `previous` is the newest published month before this one."""
     delivery = deliveries.get(pg, build.delivery_id)
     earlier = deliveries.where(pg, deliveries.ARE_PUBLISHED, deliveries.c.month < build.month)
     profile = profiles.from_summaries(pg, delivery)
@@ -80,7 +80,7 @@ def _add_opt_outs(pg: Postgres, delivery: Owner, profile: Profile) -> None:
     profile.new_opt_outs = len(new)
     among_new = sa.any_(sa.cast(new, sa.ARRAY(sa.BigInteger)))
     pairs, opt_outs = records.monthly_pairs.parent.c, months.opt_outs.c
-    # The search ends at the first match, so only a wrong list has the large tables read.
+    # The search stops at the first match, so the large tables are read only for a wrong list.
     searches = (
         (opt_outs.key == among_new) & opt_outs.matched,
         graph.numbers.parent.c.key == among_new,

@@ -13,14 +13,15 @@ from hearthline.warehouse import builds
 from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres
 
-FEW_LINES = 10  # about three homes: so few may change in a network of any size
-NO_SKILL_AUC = 0.5
+FEW_LINES = 10  # this many lines may always change; chosen as about three homes
+NO_SKILL_AUC = 0.5  # the AUC of random guessing
 
 
 def restated(pg: Postgres, work: Workspace, build: Build) -> Differences | None:
     """How the build differs from the published one, if someone asked for it under other settings.
 
-    A month that was woken because it is stale has the request of the build that it replaces.
+    A stale month that is recomputed automatically inherits the `request` of the build that it
+    replaces, so it gives None.
     """
     for old in builds.where(pg, builds.IS_PUBLISHED, builds.c.id == build.replaces_id):
         if build.request != old.request and changed_methods(old.settings, build.settings):
@@ -40,7 +41,7 @@ def restatement_measures(found: Differences, limits: CheckSettings) -> Iterator[
         yield Measure(lines, observed, f"at most {most:,} that {happened}", high=most, of=of)
 
     before, after = found.before, found.after
-    scores = []  # each with the room for chance that its sample needs
+    scores = []  # each with its margin of sampling error
     if before.auc is not None:
         auc = NO_SKILL_AUC if after.auc is None else after.auc
         scores.append(("auc", "income AUC", before.auc, auc, slack(before.auc, before.lines)))

@@ -19,11 +19,14 @@ from hearthline.warehouse.connection import Postgres
 STAGE = "results"
 BUG_REMEDY = "This is a fault in hearthline and cannot be accepted. Report it with the run's log."
 CHANGE_REMEDY = "Look for a changed method, setting or feed."
-# Lines change together, about this many at a time.
+# A home's lines change their ID together, which widens the margin of error. This is a chosen value
+# for the lines in a typical home.
 HOME_LINES = 3
 
 
 class Results(BaseModel):
+    """The counts from a build's results that the checks below look at."""
+
     subscribers: int  # those who are to be published
     member_rows: int
     distinct_members: int
@@ -64,7 +67,7 @@ def _mean(sizes: dict[int, int]) -> float:
 @blocks(BUG_REMEDY)
 def one_household(results: Results, _: CheckSettings) -> Iterator[Measure]:
     expected = "every subscriber in exactly one household"
-    # Counting distinct lines is dear in Postgres, so the row count is held to our count of them.
+    # COUNT(DISTINCT) is slow in Postgres, so its row count is compared with our own distinct count.
     rows, members, lines = results.member_rows, results.distinct_members, results.subscribers
     observed = f"{rows - members:,} lines in two households"
     yield Measure(rows, observed, expected, high=members, of="distinct")

@@ -1,7 +1,8 @@
 """Declare checks, and have Great Expectations judge them by the suites in `include/expectations`.
 
-A check is a function that works out bounds, and words for what it saw. It decides nothing: its
-bounds become suite parameters, and the expectations that name it run on Postgres's tables.
+A check is a function that yields `Measure`s: bounds, and sentences about what it saw. It does not
+decide whether the month passes. Its bounds become suite parameters, and the expectations that name
+it give the verdict, on the tables in Postgres.
 """
 
 import json
@@ -82,7 +83,7 @@ def checks_in(*namespaces: dict[str, Any]) -> list[Check]:
 
 
 def none_of(culprits: Sequence[str], expected: str, of: str = "", **parameters: Any) -> Measure:
-    """A measure of how many culprits there are, which names the first five."""
+    """A measure that passes only if `culprits` is empty. Its message names the first five."""
     more = f"; and {len(culprits) - 5:,} more" if len(culprits) > 5 else ""
     observed = "; ".join(culprits[:5]) + more or "none"
     return Measure(len(culprits), observed, expected, high=0, of=of, parameters=parameters)

@@ -21,7 +21,8 @@ from hearthline.quality.suite import Measure, blocks, none_of, warns
 from hearthline.settings.checks import CheckSettings
 
 ZONE_REMEDY = "Check HEARTHLINE_TIMEZONE, and ask whether the times are local or UTC."
-# Some networks' texts are mostly from services, so without a jump to see only this share tells.
+# The largest share of calls and texts with service numbers in a first month, which has no earlier
+# month to compare with. It is chosen high, because some networks' texts are mostly from services.
 FIRST_MONTHS_SERVICES = 0.8
 
 
@@ -71,15 +72,15 @@ def volume(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
     for feed in EVENT_FEEDS:
         if month.last and month.last.events(feed) and month.now.events(feed):
             now, last = (fmean(without_festivals(p.daily[feed])) for p in (month.now, month.last))
-            # Counts add noise in conversations, and a few heavy users sway a small network.
-            # A count that has collapsed is no excuse for itself, so it has a floor.
+            # The variance allows for events that come in conversations, and for a few heavy users
+            # in a small network. Each count has a floor, or a collapse would widen its own margin.
             counts = [30 * max(rate, now / 100, last / 100) for rate in (now, last)]
             variance = sum(month.burst / n for n in counts) + 1 / max(month.last.subscribers, 1)
             allowed = math.log(limits.max_volume_factor) * month.drift
             factor = math.exp(math.hypot(allowed, SIGMAS * math.sqrt(variance)))
             low, high = last / factor, last * factor
             expected = f"{feed}: {low:,.0f} to {high:,.0f} (last month {last:,.0f})"
-            # The bounds are of the month's total, to which festivals add what they like.
+            # The expectation checks the month's total, so add back the capped festival events.
             total, days = month.now.events(feed), len(month.now.daily[feed])
             low, high = (total + days * (rate - now) for rate in (low, high))
             yield Measure(total, f"{feed}: {now:,.0f} records a day", expected, low, high, feed)
@@ -91,8 +92,8 @@ def time_zone(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
     if not any(hours):
         return
     night, day = lull(hours, range(dawn)), lull(hours, range(dawn, 24))
-    # The night's lull must be clearly the busier one. A deep lull by day is telling in itself,
-    # while in flat traffic any hour may be the quietest.
+    # This fails only if the quietest hours of the night are clearly busier than those of the day.
+    # A deep lull by day needs less evidence, since in flat traffic any hour may be the quietest.
     is_deep = day[0] < fmean(hours)  # three hours hold less than an average one
     yield Measure(
         excess(night[0], day[0], month.burst / 3) if day[0] < 0.9 * night[0] else 0,
@@ -109,9 +110,9 @@ def time_zone(month: Comparison, limits: CheckSettings) -> Iterator[Measure]:
 
 
 def _shifted_days(hourly: list[list[int]], dawn: int) -> list[range]:
-    """Days, or failing that a week, whose lull is in full daylight: one file in another zone.
+    """Find days, or else a week, that are quietest in daylight: a file in another time zone.
 
-    The morning after a festival is quiet until late, so the hours next to the night are let off.
+    The morning after a festival is quiet until late, so the hours next to the night are ignored.
     """
     daylight = range(min(dawn + 3, 21), 22)
 
@@ -121,7 +122,7 @@ def _shifted_days(hourly: list[list[int]], dawn: int) -> list[range]:
         return excess(night, day, BURST) if day < night / 2 else 0
 
     days, weeks = ([range(d, d + n) for d in range(len(hourly) - n + 1)] for n in (1, 7))
-    # Each of some fifty spans has its chance to look odd, so the bar is higher.
+    # About fifty spans are tested (multiple comparisons), so the threshold is higher.
     sure = SIGMAS + 2
     worst_week = max(weeks, key=evidence)
     return [day for day in days if evidence(day) > sure] or (

@@ -30,7 +30,8 @@ from hearthline.warehouse.connection import Postgres, rolled_back, sqlstate
 from hearthline.warehouse.tables import metadata, months
 from hearthline.warehouse.tables.records import FEEDS
 
-# These classes of error say that the server is in trouble, not the suite.
+# These SQLSTATE classes mean that the server is at fault, and not the suite: connection, rollback,
+# resources, operator intervention and system errors.
 SERVER_TROUBLE = ("08", "40", "53", "57", "58")
 
 
@@ -61,6 +62,8 @@ class _Suite(BaseModel):
 
 @dataclass(frozen=True)
 class UserCheck:
+    """One expectation of a user's suite, under the name that `--accept` takes."""
+
     name: str
     table: str
     file: str
@@ -69,7 +72,7 @@ class UserCheck:
 
     @property
     def expectation(self) -> dict[str, Any]:
-        """How results are reported is not the suite's choice."""
+        """The expectation to run, without the arguments that choose how results are reported."""
         ours = ("result_format", "catch_exceptions", "batch_id")
         kwargs = {name: value for name, value in self.stated.kwargs.items() if name not in ours}
         return {
@@ -190,7 +193,7 @@ def _define_views(pg: Postgres, build: Build, published: list[str]) -> dict[str,
 
 
 def _run(validate: Validate, check: UserCheck, columns: list[str]) -> Finding:
-    """Each runs alone, so that an error is known to be its own."""
+    """Run one expectation by itself, so that an error can be blamed on it."""
     stated = check.stated
     unknown = [name for name in wording.columns_of(stated.kwargs) if name not in columns]
     if unknown and stated.type != "expect_column_to_exist":

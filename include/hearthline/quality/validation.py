@@ -33,7 +33,7 @@ class Finding:
 
 
 class ExpectationError(Exception):
-    """An expectation raised. It has no message, since Great Expectations' can quote a row."""
+    """An expectation raised an error. The message is dropped, since it could quote a row."""
 
 
 class _BorrowedPool(sa.StaticPool):

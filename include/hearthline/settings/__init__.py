@@ -30,6 +30,8 @@ _SERVICE_LINK = re.compile(r"_(SERVICE_(HOST|PORT(_\w+)?)|PORT(_\d+_(TCP|UDP|SCT
 
 
 class Settings(BaseSettings, ReadingSettings):
+    """All of hearthline's settings, which docs/settings.md describes. See `load_settings`."""
+
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True, frozen=True
     )
@@ -73,7 +75,7 @@ class Settings(BaseSettings, ReadingSettings):
         return self.home / "expectations"
 
     def infers_people(self) -> bool:
-        """`ties` and `location` are published rules, which know nothing of persons."""
+        """Whether to infer which lines are one person. Only the `learned` household method does."""
         return self.people.infer and self.households.method == "learned"
 
     @classmethod
@@ -92,7 +94,7 @@ class Settings(BaseSettings, ReadingSettings):
 def load_settings(**secrets: Any) -> Settings:
     """Read the settings, or refuse by naming the one at fault. `home` and `inbox` are absolute.
 
-    `secrets` stand above the file and below the environment.
+    `secrets` override the file, and the environment overrides both.
     """
     home = Path(os.environ.get(f"{PREFIX}HOME") or ".hearthline").expanduser().resolve()
     _refuse_unknown_variables()

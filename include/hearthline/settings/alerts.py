@@ -1,4 +1,4 @@
-"""The [alerts] settings."""
+"""The [alerts] settings. docs/checks.md describes each one."""
 
 import json
 import logging

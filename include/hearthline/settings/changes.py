@@ -33,7 +33,7 @@ TRIAL_KEYS = [f"{name}.{key}" for name, kind in TRIAL_SECTIONS.items() for key i
 
 
 def with_stored(settings: Settings, stored: Stored) -> Settings:
-    """These settings, with a build's own in place of all that decide its results."""
+    """Return `settings`, with those that affect results replaced by a build's stored ones."""
     try:
         # The hash key is never stored, and no task needs it once the delivery is loaded.
         reading = dict(_parse(ReadingSettings, {**stored, "hash_key": "unused"}))
@@ -76,7 +76,10 @@ def changed_settings(before: Stored, after: Stored) -> dict[str, tuple[Any, Any]
 
 
 def changed_methods(before: Stored, after: Stored) -> dict[str, tuple[Any, Any]]:
-    """`changed_settings` without how files are read: a correction may come in another layout."""
+    """Like `changed_settings`, but only for the methods' settings and the time zone.
+
+    How files are read is left out, because a correction may come in another layout.
+    """
     counted = {*METHOD_SECTIONS, "timezone"}
     changed = changed_settings(before, after)
     return {key: values for key, values in changed.items() if key.split(".")[0] in counted}

@@ -1,4 +1,8 @@
-"""The [checks] settings: how far a month may stray. Small months get room for chance on top."""
+"""The [checks] settings: the limits at which checks fail. docs/checks.md describes each one.
+
+The defaults are chosen values. For a small month, `quality.chance` widens them by a margin of
+sampling error.
+"""
 
 from pathlib import Path
 
@@ -36,8 +40,8 @@ class CheckSettings(Section):
     max_mean_size: float = Field(6, ge=1)
     max_size_factor: float = Field(1.5, gt=1)
     min_ids_kept: float = Field(0.6, ge=0, le=1)
-    # A restatement under changed settings. A change of method that users regretted moved 18% of
-    # the IDs and cost 0.13 of AUC; these limits are set well below that, by judgement.
+    # The limits of the check `restatement`. They are chosen to be well below the effect of one
+    # harmful change of method, which changed 18% of the IDs and lowered the AUC by 0.13.
     max_ids_restated: float = Field(0.05, ge=0, le=1)
     max_categories_lost: float = Field(0.2, ge=0, le=1)
     max_score_drop: float = Field(0.05, ge=0, le=1)
@@ -47,7 +51,7 @@ class CheckSettings(Section):
 def suite_files(folder: Path) -> dict[str, bytes]:
     """The content of each of the user's suites, by the name of its file.
 
-    A file that only looks meant as one, like `bank.json.txt`, is listed too, and refused later.
+    A misnamed suite, like `bank.json.txt`, is listed too, so that it is refused and not ignored.
     """
     endings = (".json", ".json.txt", ".yaml", ".yml")
     try:

@@ -1,4 +1,4 @@
-"""How extracts are found and read."""
+"""The settings for finding and reading extracts. docs/feeds.md describes each one."""
 
 import re
 from datetime import UTC, datetime
@@ -31,7 +31,8 @@ Feed = Literal[
     "corrections",
 ]
 
-# Columns of analytics.household_members and of the subscribers' rows, and what stays out of them.
+# Names that a passed-through column cannot have: the columns of analytics.household_members and of
+# the subscribers' rows, and names that are kept out of those tables.
 _TAKEN = {
     *("month", "line", "household_id", "is_head", "confidence", "account", "activated_on"),
     "person_id",
@@ -82,7 +83,7 @@ Texts = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
 
 
 class FeedOptions(Section):
-    """How a feed's files are written. What is unset is worked out, or comes from the top level."""
+    """How a feed's files are written. An unset option is detected, or taken from the top level."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 

@@ -1,4 +1,8 @@
-"""The [households] settings."""
+"""The [households] settings. docs/households.md describes each one.
+
+The defaults of `learned` are chosen values, checked through the accuracy on that page. The weights
+and the limits from `kappa` on are the published values of the `ties` method.
+"""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The [income] settings."""
+"""The [income] settings. docs/income.md describes each one."""
 
 from itertools import pairwise
 from typing import Literal
@@ -17,7 +17,7 @@ class IncomeSettings(Section):
     bands: list[float] | None = Field(None, min_length=4, max_length=4)
     floor: float | None = Field(None, gt=0)
 
-    # Whom models learn from.
+    # Which bank clients the models learn from.
     min_calls: int = Field(6, ge=0)
     drop_top: float = Field(0.01, ge=0, lt=0.5)
 
@@ -25,7 +25,7 @@ class IncomeSettings(Section):
     min_labels: int = Field(50, ge=20)
     min_auc: float = Field(0.6, ge=0.5, lt=1)
 
-    # From a score to a category.
+    # The thresholds that turn a score into a category.
     threshold: float = Field(0.5, gt=0, lt=1)
     recall_threshold: float = Field(0.25, gt=0, lt=1)
     tau: float = Field(0.4, gt=0, lt=1)
@@ -35,7 +35,7 @@ class IncomeSettings(Section):
     direction: Literal["out", "in", "both"] = "out"
     percentile: float = Field(5, gt=0, lt=100)
 
-    # The comparison of methods.
+    # For `hearthline compare`.
     feature_share: float = Field(0.75, ge=0.1, le=0.9)
     compare_lines: int = Field(5000, ge=100)
 

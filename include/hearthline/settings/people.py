@@ -1,4 +1,4 @@
-"""The [people] settings."""
+"""The [people] settings. docs/people.md describes them."""
 
 from hearthline.settings.section import Section
 

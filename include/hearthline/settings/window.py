@@ -6,7 +6,7 @@ from hearthline.settings.section import Section
 
 
 class WindowSettings(Section):
-    # A window's days are bits of two 64-bit words, which holds four months.
+    # The days of a window are stored as the bits of two 64-bit words, so four months is the most.
     months: int = Field(3, ge=1, le=4)
     bank_months: int = Field(6, ge=1, le=24)
     night_starts: int = Field(22, ge=18, le=23)

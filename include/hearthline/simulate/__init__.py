@@ -1,4 +1,8 @@
-"""A planted city: generated extracts, and the true homes and incomes behind them."""
+"""The simulator: synthetic extracts, with the true homes and incomes behind them.
+
+See docs/simulator.md. Its rates and distributions are chosen to be plausible, and are not measured
+unless a comment gives their source.
+"""
 
 from hearthline.simulate.cities import City
 from hearthline.simulate.files import write_city

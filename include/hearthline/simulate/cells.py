@@ -9,8 +9,8 @@ from hearthline.simulate.people import CityPeople
 from hearthline.simulate.radio import Radio, position
 from hearthline.simulate.traits import Traits
 
-PLACEHOLDER = "0-0"
-DEGREES_PER_SQUARE, METRES_PER_SQUARE = 0.004, 440
+PLACEHOLDER = "0-0"  # what a record says when its cell is unknown
+DEGREES_PER_SQUARE, METRES_PER_SQUARE = 0.004, 440  # the side of a square of the map
 UMBRELLA_SIDE, AREA_SIDE = 4, 3  # in squares
 # A site's bands relative to the median. With 3 sectors and 4 bands, the middle half of the sites
 # have 6 to 15 cells, as in Anatel's licences for Lavras, Brazil.

@@ -14,7 +14,10 @@ from hearthline.simulate.traits import Traits
 
 @dataclass(frozen=True)
 class Changes:
-    """`CityPeople` is the city as the month ends. This is each person before their change."""
+    """Each person's state before their change this month, and the day of that change.
+
+    `CityPeople` holds the state at the end of the month.
+    """
 
     month: date
     start: int  # the month's first day, counted from the start of the simulation
@@ -26,7 +29,7 @@ class Changes:
 
 
 def change_days(share: float, days: int, traits: Traits, name: str, *keys: Ints | int) -> Ints:
-    """Day 0, or for a share of the changes any later day of the month."""
+    """Choose each change's day of the month: a random later day for `share` of them, else 0."""
     day = traits.some(share, f"{name} in mid-month", *keys).astype(int)
     if share:
         day *= 1 + traits.below(days - 1, f"day of {name}", *keys)

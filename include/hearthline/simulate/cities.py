@@ -1,4 +1,4 @@
-"""What can differ between one planted city and another. docs/simulator.md explains each option."""
+"""`City`, the options of a simulated city. docs/simulator.md explains each option."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from hearthline.errors import Refusal
 
+# Chosen limits on the size of a simulation.
 MOST_HOMES = 10_000_000
 MOST_FILES = 200
 MOST_RECORDS_A_DAY = 30_000_000  # a day's records are held in memory
@@ -130,7 +131,10 @@ class City:
             )
 
     def stressed(self) -> "City":
-        """The same city with the three things that blow up a careless pairing of lines."""
+        """The same city with a huge account, a crowded antenna and a line that texts everyone.
+
+        Each would make a method that compares all pairs in a group take quadratic time.
+        """
         return replace(self, giant_account=15_000, crowded_antenna=20_000, mass_texter=True)
 
 

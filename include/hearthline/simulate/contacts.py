@@ -9,10 +9,12 @@ from numpy.random import Generator
 from hearthline.simulate.land import Bools, Floats, Ints
 from hearthline.simulate.people import NONE, CityPeople
 
-SERVICES = 200  # taxis, banks and the like
+SERVICES = 200  # how many service numbers there are, such as taxis and banks
 
 
 class Kind(IntEnum):
+    """The relationship between the two ends of a tie."""
+
     FAMILY = 0
     RELATIVE = 1
     PARTNER = 2
@@ -25,6 +27,8 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Habit:
+    """How much, how long and when one kind of tie calls. The values below are chosen."""
+
     volume: float  # calls and texts, relative to other kinds of tie
     seconds: float  # the median length of a call
     peak: float  # the hour that calls lean towards
@@ -107,7 +111,7 @@ class Contacts:
         return spread * self._rng.standard_normal(len(self.a), np.float32)
 
     def _among(self, group: Ints, reach: int, chance: float, by_temper: bool = True) -> Ints:
-        """Ties within groups, each member with some of the next `reach`."""
+        """Make ties within groups: each member is tied to each of the next `reach` by `chance`."""
         members = np.flatnonzero(group != NONE)
         members = members[np.argsort(group[members], stable=True)]
         group = group[members]

@@ -1,4 +1,4 @@
-"""A month, day by day: the calls and sightings that people leave."""
+"""Generate a month's calls and sightings, one day at a time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +18,8 @@ from hearthline.simulate.people import NONE, CityPeople
 from hearthline.simulate.usage import Usage
 from hearthline.simulate.whereabouts import DAY, HOUR, Whereabouts
 
-# By hour from midnight: how likely a call is, and how likely a sighting.
+# The relative frequency of calls (`RHYTHM`) and of sightings (`SIGHTED`) in each hour from
+# midnight.
 RHYTHM = np.array(
     [27, 14, 7, 4, 5, 8, 18, 33, 56, 75, 86, 92, 94, 92, 90, 91, 94, 97, 99, 97, 93, 84, 68, 48]
 )
@@ -43,6 +44,8 @@ class SightingRows:
 
 
 class Month:
+    """Iterating over it yields each day's calls and sightings."""
+
     def __init__(
         self,
         people: CityPeople,
@@ -125,7 +128,7 @@ class Month:
         is_text: Bools,
         seconds: Ints,
     ) -> Calls:
-        """Calls between people, as the calls between lines that the operator sees."""
+        """Turn calls between people into the records between lines that the operator sees."""
         happens = self._usage.calls(caller, callee, second)
         if self._people.city.changed_numbers:
             happens &= ~self._lost_touch(caller, callee, tie, day)

@@ -1,4 +1,4 @@
-"""The files of `cdr` or `locations`, month after month, with the rows that arrive late."""
+"""Write the files of `cdr` or `locations`, holding late rows back for the next month."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager

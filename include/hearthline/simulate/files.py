@@ -1,4 +1,4 @@
-"""A planted city as files: `inbox/` in the default layout of the feeds, and `truth/`."""
+"""Write a simulated city: its extracts in `inbox/`, and its ground truth in `truth/`."""
 
 import shutil
 from collections.abc import Callable

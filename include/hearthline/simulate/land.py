@@ -16,12 +16,12 @@ Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
 Bools = NDArray[np.bool_]
 
-HOMES_PER_REGION = 2_500  # how far most friendships and commutes reach
-SQUARE_BITS, SPOT_BITS = 24, 3
+HOMES_PER_REGION = 2_500  # most friendships and commutes stay within a region of this size
+SQUARE_BITS, SPOT_BITS = 24, 3  # the widths of the fields that `place_at` packs into one number
 
 
 class Spot(IntEnum):
-    """A kind of place."""
+    """A kind of place. A haunt is somewhere near home that a person or a family often visits."""
 
     DWELLING = 0
     WORKPLACE = 1

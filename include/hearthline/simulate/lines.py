@@ -10,7 +10,8 @@ from hearthline.simulate.land import Bools, Floats, Ints
 from hearthline.simulate.people import NONE
 from hearthline.simulate.traits import Traits
 
-STILL_ON_OLD_NUMBER = 0.35  # the share of contacts who use it for as long as it works; a guess
+# The share of contacts who keep calling a person's old number for as long as it works. A guess.
+STILL_ON_OLD_NUMBER = 0.35
 
 
 class Role(IntEnum):

@@ -10,13 +10,15 @@ from hearthline.simulate.radio import Radio
 from hearthline.simulate.traits import Traits
 from hearthline.simulate.whereabouts import DAY
 
-# These three are set so that a phone's nights at home spread over cells as measured on real
-# phones. docs/simulator.md compares the figures.
+# These three were tuned so that a phone's nights at home spread over cells as they do on 56 real
+# phones, in the sample traces of the R package movr. docs/simulator.md compares the figures.
 RANKS = (0.76, 0.21, 0.03)  # events on a handset's first choice, its second and its third
 SWAPPED_NIGHTS = 0.35  # nights on which its first two choices change places
-MOST_SLIPS = 0.6  # the share of events, for the handset that slips most; the mean is a ninth of it
+# A handset "slips" when it uses its second choice of the sector or band that it usually keeps to.
+# This is the share of such events for the handset that slips most. The mean is a ninth of it.
+MOST_SLIPS = 0.6
 ON_FEMTOCELL = 0.8  # of events in a home that has one; a guess
-OUTAGE_PERIOD, OUTAGE_DAYS = 30, (2, 10)
+OUTAGE_PERIOD, OUTAGE_DAYS = 30, (2, 10)  # a site that fails is down for 2 to 10 days in 30
 
 
 class RadioNetwork:

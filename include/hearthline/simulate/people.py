@@ -10,15 +10,15 @@ from hearthline.simulate.cities import City
 from hearthline.simulate.land import Floats, Ints, Land, Spot, place_at
 
 NONE = -1
-MEDIAN_INCOME = 340
+MEDIAN_INCOME = 340  # equal to the income paper's cut between low and high: see docs/income.md
 # Log income rises until retirement, then falls quickly.
 AGES, AGE_EFFECT = (14, 25, 40, 62, 70, 90), (-0.5, -0.15, 0.1, 0.35, 0.0, -0.25)
 SIZE_SHAPE = 6  # of the negative binomial distribution of housemates
-FOLLOWS_HOME = 0.5  # people who are on their home's usual network, whichever that is; a guess
+FOLLOWS_HOME = 0.5  # the share of people who choose their network with their home; a guess
 
 
 def gather(place: Ints, likeness: Floats, size: float, rng: Generator) -> Ints:
-    """Groups of about `size`, each drawn from one place and alike in `likeness`."""
+    """Put items into groups of about `size`, each from one place and with similar `likeness`."""
     order = np.argsort(place * 100.0 + likeness)
     sizes = np.maximum(1, rng.gamma(3, size / 3, len(order)).round().astype(int))
     starts = np.cumsum(sizes)
@@ -50,7 +50,10 @@ class CityPeople:
         return len(self.home)
 
     def residence(self) -> Ints:
-        """Three rows: each person's dwelling, its spare antenna, and their family's haunt."""
+        """Three rows: each person's dwelling, a neighbouring antenna, and their family's haunt.
+
+        The neighbouring ("spare") antenna takes some of the home's traffic.
+        """
         dwelling = place_at(self.home_antenna, Spot.DWELLING, self.home_dwelling)
         haunt = place_at(self.home_haunt, Spot.FAMILY_HAUNT, self.home_dwelling)
         return np.stack([dwelling, self.home_spare, haunt])[:, self.home]
@@ -185,7 +188,7 @@ class CityPeople:
         self.broadband = wired & (self._rank == 0)
 
     def live_through(self, month: date) -> tuple[Ints, Ints]:
-        """What changes in a later month. Returns each recycled number's old and new holder."""
+        """Apply a month's moves and switches. Returns each recycled number's old and new holder."""
         recycled = self._switch_networks(month)
         self._move_out()
         moving = np.flatnonzero(self._rng.random(len(self.home_antenna)) < 0.01)

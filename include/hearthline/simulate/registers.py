@@ -1,6 +1,6 @@
 """A month's small tables: subscribers, the bank's clients and the truth.
 
-Their order, and the names of accounts and persons, give no home away.
+Neither the order of the rows nor the names of accounts and persons reveal who lives together.
 """
 
 import numpy as np

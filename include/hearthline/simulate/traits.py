@@ -1,4 +1,4 @@
-"""Random values that stay the same whenever they are asked for.
+"""Random values made by hashing, so that asking again gives the same value.
 
 A handset's favourite band, or the shadow that a building casts towards a mast, must be the same on
 every day. Hashing the thing's number gives that without storing anything, and without drawing from
@@ -22,7 +22,7 @@ class Traits:
         self._seed = seed
 
     def stream(self, name: str) -> Generator:
-        """A random stream of its own, for values that need not be found again."""
+        """A separate random generator, for values that are drawn only once."""
         return np.random.default_rng([self._seed, zlib.crc32(name.encode())])
 
     def bits(self, name: str, *keys: Ints | int) -> NDArray[np.uint64]:

@@ -1,4 +1,4 @@
-"""Events that never happen: those of people who seldom use their phone, or turn it off at night."""
+"""Drop some events of people who seldom use their phone, or who turn it off at night."""
 
 from datetime import date
 
@@ -11,7 +11,7 @@ from hearthline.simulate.traits import Traits
 from hearthline.simulate.whereabouts import DAY, HOUR
 
 OFF_FROM, OFF_UNTIL = 23 * HOUR, 7 * HOUR
-SPARSE_LEAST, SPARSE_MOST = 0.02, 0.25  # the share of their events that a sparse user keeps
+SPARSE_LEAST, SPARSE_MOST = 0.02, 0.25  # the range of the share of events that a light user keeps
 
 
 class Usage:

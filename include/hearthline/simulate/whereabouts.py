@@ -125,7 +125,7 @@ class Whereabouts:
         self._travel(where[EVENING], day)
 
     def locate(self, person: Ints, second: Ints, left_at_home: Bools) -> tuple[Ints, Ints]:
-        """The site that serves each handset, at times one beside the nearest, and its place."""
+        """Return each handset's serving site, which at times is a neighbour, and its place."""
         rng, where = self._rng, self._where[PART[second % DAY // HOUR], person]
         where[left_at_home] = At.HOME
         place = self._places[where, person]

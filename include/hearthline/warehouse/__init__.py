@@ -1,0 +1,1 @@
+"""The Postgres warehouse: its tables, connections and migrations, and the queries on them."""

@@ -1,7 +1,8 @@
-"""The failed checks that operators have accepted. An acceptance covers one finding of one month.
+"""Acceptances: operators' decisions to publish a month although a check failed.
 
-It is pending until the run that gave it, or one woken for the same files, reaches the check. From
-then on it covers what the check saw there, in any later run.
+An acceptance covers one finding of one check in one month. It starts as pending. When the run that
+gave it reaches the check, or a run woken for the same files does, it is bound to what the check
+observed. From then on it covers that same finding in any later run.
 """
 
 import math
@@ -17,7 +18,8 @@ from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.tables.months import acceptances
 
 c = acceptances.c
-# An opt-out, or a correction of the month before, moves a month's figures by less than this.
+# Two findings are the same if their figures differ by at most this fraction. It is chosen to be
+# more than an opt-out, or a correction of the month before, moves a month's figures.
 SAME_FIGURE = 0.05
 # A number that stands alone: not part of a date, a time of day or a file's name.
 _FIGURE = re.compile(r"(?<![^\s(])\d[\d,]*(?:\.\d+)?(?=[\s%;)]|$)")
@@ -25,7 +27,7 @@ _SHARE = re.compile(r"(\d[\d,]*) of (\d[\d,]*) \(\d+%\)")
 
 
 def accept(pg: Postgres, build: Build, names: list[str], reason: str) -> None:
-    """A run whose tasks are cleared has given its acceptances already, and they stand."""
+    """Record pending acceptances. If a run's tasks are cleared, those already bound stay bound."""
     for name in names:
         new = insert(acceptances).values(
             month=build.month,
@@ -44,7 +46,7 @@ def accept(pg: Postgres, build: Build, names: list[str], reason: str) -> None:
 
 
 def drop_pending(pg: Postgres, build: Build) -> None:
-    """For a build that ends without reaching its checks: what it accepted covers nothing."""
+    """Cancel the pending acceptances of a build that ends before it reaches its checks."""
     pg.execute(acceptances.update().filter_by(pending_for=build.request).values(pending_for=None))
 
 
@@ -55,7 +57,7 @@ def reasons(pg: Postgres, month: date) -> dict[str, str]:
 
 
 def bind(pg: Postgres, build: Build, outcomes: list[Outcome]) -> None:
-    """Make the build's pending acceptances of these checks cover what they saw, and no more."""
+    """Bind the build's pending acceptances to what these checks observed."""
     pending = set(pg.scalars(sa.select(c.name).filter_by(pending_for=build.request)))
     for outcome in (each for each in outcomes if each.name in pending):
         seen = None if outcome.passed else outcome.observed
@@ -81,7 +83,7 @@ def apply(pg: Postgres, month: date, outcomes: list[Outcome]) -> list[Outcome]:
 
 
 def is_same_finding(accepted: str, observed: str) -> bool:
-    """Whether both say the same, of the same days and files, with nearly the same figures."""
+    """Whether two messages have the same words, days and files, and nearly the same figures."""
     (words, figures), (same_words, new_figures) = _parts(accepted), _parts(observed)
     return words == same_words and all(
         math.isclose(a, b, rel_tol=SAME_FIGURE) for a, b in zip(figures, new_figures, strict=True)
@@ -89,7 +91,7 @@ def is_same_finding(accepted: str, observed: str) -> bool:
 
 
 def _parts(finding: str) -> tuple[list[str], list[float]]:
-    """Its words and its figures. A share is one figure, whatever the size of its sample."""
+    """Split a message into words and figures. "30 of 200 (15%)" is the one figure 0.15."""
 
     def number(text: str) -> float:
         return float(text.replace(",", ""))

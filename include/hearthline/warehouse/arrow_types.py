@@ -25,7 +25,7 @@ _TYPES = {
 
 
 def arrow_types(columns: Iterable[sa.ColumnElement]) -> dict[str, pa.DataType]:
-    """By name. An expression whose type SQLAlchemy does not know is left out."""
+    """Map column names to Arrow types, leaving out expressions whose type is unknown."""
     return {c.name: _TYPES[type(c.type)] for c in columns if type(c.type) in _TYPES}
 
 
@@ -34,7 +34,7 @@ def empty_rows(table: Partitioned) -> pa.Table:
 
 
 def typed(table: Partitioned, rows: pa.Table) -> pa.Table:
-    """The rows in the table's types. Binary COPY takes bytes as they are, whatever their type.
+    """Cast the rows to the table's types, since binary COPY does not convert values.
 
     Unsigned 64-bit keys keep their bits. A column that settings have added is text.
     """

@@ -18,7 +18,7 @@ IS_TRIAL = c.state.in_(TRIAL_STATES)
 
 
 def is_attempt(state: sa.ColumnElement[str] = c.state) -> sa.ColumnElement[bool]:
-    """Whether a build has a part in its month's state: it is neither replaced nor a trial."""
+    """The condition that a build counts towards its month's state: not superseded or a trial."""
     return state.not_in(["superseded", *TRIAL_STATES])
 
 
@@ -43,7 +43,7 @@ class Build:
 
     @property
     def owner(self) -> Owner:
-        """For its tables that have no shards."""
+        """The owner of the build's partitions, in the tables that are not sharded."""
         return Owner(self.id, self.month)
 
     @property

@@ -1,4 +1,4 @@
-"""What the checks said of each build, and whether each stage of them ran to its end."""
+"""Store each build's check outcomes, and record which stages of checks ran to their end."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -10,7 +10,7 @@ from hearthline.findings import Outcome
 from hearthline.warehouse.connection import Postgres, transaction
 from hearthline.warehouse.tables.months import builds, checked_stages, checks
 
-TASKS = {"delivery": "validate", "results": "validate_results"}  # of each stage, in order
+TASKS = {"delivery": "validate", "results": "validate_results"}  # each stage's task, in order
 
 
 def save(pg: Postgres, build: int, stage: str, outcomes: list[Outcome]) -> None:
@@ -26,7 +26,7 @@ def save(pg: Postgres, build: int, stage: str, outcomes: list[Outcome]) -> None:
 
 
 def forget(pg: Postgres, build: int, *stages: str) -> None:
-    """For when the tables that those stages judged are about to change."""
+    """Delete these stages' outcomes, because the tables that they checked are about to change."""
     for table in (checked_stages, checks):
         pg.execute(table.delete().where(table.c.build_id == build, table.c.stage.in_(stages)))
 
@@ -39,7 +39,7 @@ def of_build(pg: Postgres, build: int) -> list[Outcome]:
 def refuse_if_unchecked(
     pg: Postgres, build: int, month: date, stages: Iterable[str] = TASKS
 ) -> None:
-    """A missing outcome is no pass, and nor is one of tables that have changed since."""
+    """Refuse unless every stage ran to its end, on the build's current inputs."""
     done = checked_stages.c
     current = sa.select(done.stage).where(
         done.build_id == build,

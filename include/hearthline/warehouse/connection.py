@@ -1,4 +1,4 @@
-"""Connections to the warehouse, their transactions, and the locks that order its users."""
+"""Connections to the warehouse, transactions, and advisory locks."""
 
 import logging
 import re
@@ -17,7 +17,7 @@ from hearthline.warehouse.pooler import refuse_shared_session
 log = logging.getLogger("hearthline")
 
 Postgres = sa.Connection
-OLDEST_SERVER = 150000
+OLDEST_SERVER = 150000  # Postgres 15, as `server_version_num` gives it
 # What our statements expect of a session, whatever the server's or the role's defaults are.
 SESSION = {
     "DateStyle": "ISO",
@@ -47,7 +47,10 @@ LOCK_NOT_AVAILABLE = "55P03"
 
 
 def libpq_url(settings: Settings) -> str:
-    """The warehouse's URL, once it is known to parse: libpq quotes one that doesn't."""
+    """Return the warehouse's URL, or refuse a malformed one.
+
+    libpq's own error would quote the URL, with its password.
+    """
     assert settings.database_url, "hearthline.local.postgres.warehouse fills it in"
     url = re.sub(r"^postgresql\+\w+:", "postgresql:", settings.database_url.get_secret_value())
     try:
@@ -117,7 +120,7 @@ def connect(settings: Settings) -> Iterator[Postgres]:
 
 @contextmanager
 def transaction(pg: Postgres) -> Iterator[None]:
-    """All or nothing. Inside another transaction it is a savepoint."""
+    """Run the block in a transaction, or in a savepoint if one is already open."""
     nested = pg.connection.get_transaction_status() != TRANSACTION_STATUS_IDLE
     pg.exec_driver_sql("SAVEPOINT step" if nested else "BEGIN")
     try:
@@ -131,7 +134,7 @@ def transaction(pg: Postgres) -> Iterator[None]:
 
 @contextmanager
 def rolled_back(pg: Postgres) -> Iterator[None]:
-    """A transaction that no one else ever sees, for rows and views that are needed for a moment."""
+    """Run the block in a transaction that is always rolled back, for temporary rows and views."""
     with suppress(_Undo), transaction(pg):
         yield
         raise _Undo
@@ -142,7 +145,7 @@ class _Undo(Exception):
 
 
 def unless_in_use(pg: Postgres, *statements: sa.Executable) -> bool:
-    """Run statements that need tables to themselves. False, with nothing done, if any is in use."""
+    """Run statements that need exclusive locks. If a table is in use, do nothing: return False."""
     return try_exclusively(pg, lambda: [pg.execute(statement) for statement in statements])
 
 
@@ -164,7 +167,7 @@ def try_exclusively(pg: Postgres, change: Callable[[], object]) -> bool:
 
 
 def is_read_only(pg: Postgres) -> bool:
-    """As on a replica."""
+    """Whether the connection can only read, as on a replica."""
     return pg.scalar(sa.select(sa.func.current_setting("transaction_read_only"))) == "on"
 
 
@@ -189,13 +192,13 @@ def locked_transaction(pg: Postgres, name: str) -> Iterator[None]:
 
 
 def is_locked(pg: Postgres, name: str) -> bool:
-    """Whether someone else holds the lock. If not, this transaction does from now on."""
+    """Whether another session holds the lock. If none does, this transaction takes it."""
     return not _lock(pg, "pg_try_advisory_xact_lock", name)
 
 
 @contextmanager
 def month_order_lock(pg: Postgres) -> Iterator[None]:
-    """A short transaction that sees and changes the months' states with no one else doing so."""
+    """Open a short transaction under the lock that serialises changes to the months' states."""
     with locked_transaction(pg, "months"):
         yield
 

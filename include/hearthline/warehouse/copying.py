@@ -1,4 +1,4 @@
-"""Arrow to and from Postgres by COPY, on one connection."""
+"""Move Arrow tables to and from Postgres with COPY, on one connection."""
 
 import io
 from collections.abc import Iterator
@@ -14,11 +14,15 @@ from hearthline.warehouse.arrow_types import arrow_types
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.partitions import as_sql, quoted
 
-ROWS_AT_ONCE = 8_192  # encoded while Postgres takes in the ones before
+ROWS_AT_ONCE = 8_192  # a chosen batch size; each is encoded while Postgres reads the last
 
 
 def copy_in(pg: Postgres, partition: sa.TableClause, rows: pa.Table, is_new: bool) -> None:
-    """If this transaction made the table, its rows are frozen, which spares them a vacuum."""
+    """Append rows by binary COPY.
+
+    `is_new` says that this transaction created the table. COPY can then freeze the rows, so that no
+    later vacuum has to.
+    """
     chunks = filter(None, _encoded(rows))  # an empty one would end the COPY
     columns = ", ".join(f'"{name}"' for name in rows.column_names)
     with closing(pg.connection.cursor()) as cursor:

@@ -149,7 +149,10 @@ def require_finished(pg: Postgres, delivery: int, task: str, parts: Iterable[int
 
 
 def close(pg: Postgres, delivery: int, repeats: Mapping[int, int], faults: dict[str, str]) -> None:
-    """Mark the delivery loaded. `faults` are the whole folder's, and bar it from being reused."""
+    """Mark the delivery as loaded.
+
+    `faults` are about the folder as a whole. A delivery that has any is never reused.
+    """
     with transaction(pg):
         for number, rows in repeats.items():
             _update_file(pg, delivery, number, repeated=rows)
@@ -163,14 +166,14 @@ def note_folder(pg: Postgres, delivery: int, folder: Path) -> None:
 
 
 def note_times(pg: Postgres, delivery: int, modified_ns: Mapping[str, int]) -> None:
-    """Give the files with these checksums the time of change that their copies have."""
+    """Update the stored modification times of the files with these checksums."""
     for number, file in file_rows(pg, delivery).items():
         if file["checksum"] in modified_ns:
             _update_file(pg, delivery, number, modified_ns=modified_ns[file["checksum"]])
 
 
 def contents_digest(pg: Postgres, delivery: int) -> str:
-    """The same for two deliveries whose files hold the same bytes."""
+    """A digest that is the same for two deliveries whose files hold the same bytes."""
     checksums = sa.select(_files.checksum).filter_by(delivery_id=delivery)
     return sha256(" ".join(sorted(pg.scalars(checksums))).encode()).hexdigest()
 

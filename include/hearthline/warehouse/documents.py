@@ -40,7 +40,7 @@ def save(pg: Postgres, build: int, pages: dict[str, bytes]) -> None:
 
 
 def note_removed_lines(pg: Postgres, of_builds: list[int] | sa.Select) -> None:
-    """Say once, under each report's title, why SQL no longer gives its counts."""
+    """Add a note, once, under each report's title, that lines were removed after it was drawn."""
     page = sa.func.convert_from(documents.c.content, "UTF8")
     noted = sa.func.convert_to(sa.func.replace(page, "</h1>", f"</h1>{_REMOVED}"), "UTF8")
     reports = documents.update().where(documents.c.build_id.in_(of_builds)).filter_by(path=REPORT)

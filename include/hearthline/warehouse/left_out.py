@@ -1,6 +1,6 @@
 """The lines that are left out of everything computed: those opted out, and those erased.
 
-Keys are signed here, as they are in every table.
+Keys are signed 64-bit integers here, as they are in every table.
 """
 
 from datetime import date
@@ -22,7 +22,10 @@ def keys(pg: Postgres) -> list[int]:
 
 
 def listed_keys(pg: Postgres) -> list[int]:
-    """Without the lines that are left out only because their stated person opted out."""
+    """The keys that were themselves opted out or erased.
+
+    Unlike `keys`, this omits lines that are left out only because their stated person opted out.
+    """
     return list(pg.scalars(sa.union(_LISTED, _ERASED)))
 
 
@@ -33,7 +36,7 @@ def digest(pg: Postgres) -> str:
 
 
 def record_opt_outs(pg: Postgres, month: date, wishes: dict[int, bool]) -> None:
-    """Note for each key whether its opt-out is lifted. A later month's word stands."""
+    """Store opt-outs. `wishes` maps a key to whether it is lifted, and the latest month wins."""
     listed = (
         sa.func.unnest(
             sa.cast(list(wishes), sa.ARRAY(sa.BigInteger)),
@@ -59,13 +62,13 @@ def record_matches(pg: Postgres, keys: set[int]) -> None:
     """Note that a delivery had rows of these lines, which were left out."""
     c = opt_outs.c
     among = c.key == sa.any_(sa.cast(list(keys), sa.ARRAY(sa.BigInteger)))
-    # Locked in order, since `load` tasks do this side by side.
+    # Rows are locked in the order of their keys, so that parallel `load` tasks can't deadlock.
     new = sa.select(c.key).where(among, ~c.matched).order_by(c.key).with_for_update()
     pg.execute(opt_outs.update().where(c.key.in_(new)).values(matched=True))
 
 
 def record_erasure(pg: Postgres, key: int) -> bool:
-    """Says whether the line was on a list already, as opted out or as erased."""
+    """Put the key on the erased list. Returns whether it was already opted out or erased."""
     new = insert(months.erased).values(key=key).on_conflict_do_nothing()
     listed = pg.execute(new.returning(months.erased.c.key)).first() is None
     for table in (opt_outs, months.opted_out_persons):

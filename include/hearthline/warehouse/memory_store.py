@@ -12,7 +12,7 @@ from hearthline.warehouse.tables.partitioned import Owner, Partitioned, Scan
 
 
 class MemoryStore(Store):
-    """DuckDB speaks enough of Postgres's SQL to run the same statements."""
+    """A `Store` on DuckDB, whose SQL is close enough to Postgres's to run the same statements."""
 
     def __init__(self, db: Connection) -> None:
         self._db = db

@@ -1,6 +1,6 @@
-"""Versioned migrations, which apply themselves on the first connection that finds them due.
+"""Alembic migrations, which are applied by the first connection that finds the schema out of date.
 
-All that are due run in one transaction, so one that is killed leaves the warehouse as it was.
+All pending migrations run in one transaction, so a killed upgrade leaves the warehouse as it was.
 """
 
 from importlib.resources import files

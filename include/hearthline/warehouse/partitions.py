@@ -40,7 +40,7 @@ def quoted(table: sa.TableClause) -> str:
 def creation(table: Partitioned, owner: Owner, shard: int) -> tuple[list[str], str]:
     """The statements that make a partition as a table of its own, and the one that attaches it.
 
-    Attaching blocks no reader, builds the parent's indexes, and needs no scan thanks to the check.
+    Attaching blocks no reader, builds the parent's indexes, and the CHECK spares it a scan.
     """
     name, parent = quoted(table.partition(owner, shard)), quoted(table.parent)
     bounds: dict[str, str | int] = {"month": f"'{owner.month}'", table.owned_by: owner.id}
@@ -76,6 +76,7 @@ def has_rows(pg: Postgres, partition: Partition) -> bool:
 
 
 def emptied_since_sampled(pg: Postgres) -> list[Partition]:
+    """The partitions that have no rows, but whose old values are still in `pg_stats`."""
     sampled = set(pg.scalars(sa.select(_STATS.c.tablename).filter_by(schemaname=metadata.schema)))
     return [each for each in existing(pg) if each.name in sampled and not has_rows(pg, each)]
 
@@ -94,7 +95,10 @@ def discard(pg: Postgres, partitions: Collection[Partition]) -> None:
 
 
 def empty(pg: Postgres, partition: Partition) -> None:
-    """Put an empty one in its place. TRUNCATE keeps the planner's samples, which quote rows."""
+    """Replace the partition with an empty one.
+
+    TRUNCATE is not enough, because it keeps the planner's statistics, which quote rows' values.
+    """
     name, parent = quoted(partition.clause), quoted(partition.table.parent)
     bounds = sa.func.pg_get_expr(_CLASSES.c.relpartbound, _CLASSES.c.oid)
     values = pg.scalar(sa.select(bounds).where(_CLASSES.c.oid == sa.func.to_regclass(name)))

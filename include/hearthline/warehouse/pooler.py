@@ -1,4 +1,4 @@
-"""Find out whether a connection has a Postgres session to itself.
+"""Detect a connection pooler that shares one Postgres session between clients.
 
 A task's advisory locks and settings belong to its session. A pooler in transaction or statement
 mode, such as PgBouncer, passes that session on to other clients, with the locks and settings in it.
@@ -11,12 +11,16 @@ from psycopg2.extensions import connection
 
 from hearthline.errors import Refusal
 
-# Enough that other clients' traffic can't make two pooled connections look unshared by chance.
+# How many times the sessions are compared. It is chosen so that other clients' traffic is unlikely
+# to make two pooled connections look unshared by chance.
 ROUNDS = 8
 
 
 def refuse_shared_session(opened: connection, open_another: Callable[[], connection]) -> None:
-    """Both connections must be in autocommit. Nothing is set or locked, so nothing is left."""
+    """Refuse if a pooler shares the connection's session with other clients.
+
+    Both connections must be in autocommit. The test sets and locks nothing.
+    """
     if _server_process(opened) == opened.info.backend_pid:
         return  # a pooler makes up the process ID that it gives at login
     # An idle pool hands a lone client the same session each time, but it hands that session to a

@@ -1,4 +1,4 @@
-"""A delivery's profile: what its summaries say, and the figures that its build stored."""
+"""Store and read a delivery's `Profile`, the statistics that the checks compare between months."""
 
 import sqlalchemy as sa
 
@@ -9,7 +9,8 @@ from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.deliveries import Delivery
 
-# What the next month is compared with, and could not measure again after retention.
+# The fields that are stored. The next month is compared with them, and they could not be measured
+# again once retention has dropped the records.
 _NUMBERS = ("subscribers", "machines", "active_antennas", "income_correlation")
 _SHARES = ("own_pairs", "located_strangers", "hub_traffic", "without_calls")
 _SHARES_BY_NAME = ("filled", "passed_through", "matched")
@@ -26,7 +27,7 @@ def save(pg: Postgres, build: int, profile: Profile) -> None:
 
 
 def read(pg: Postgres, build: Build) -> Profile:
-    """A figure that an earlier version did not store keeps its default."""
+    """Read a build's profile. A figure that an earlier version did not store keeps its default."""
     profile = from_summaries(pg, deliveries.get(pg, build.delivery_id))
     for row in figures.read(pg, tables.figures.profiles, build.id):
         name, value = row["name"], row["value"]

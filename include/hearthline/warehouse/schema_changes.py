@@ -16,7 +16,9 @@ from hearthline.warehouse.connection import Postgres, locked_transaction, try_ex
 
 log = logging.getLogger("hearthline")
 
-PATIENCE_S = 60  # outlasts a dashboard's query; a backup or a forgotten session can take hours
+# How long to wait for a table. It is chosen to outlast a dashboard's query, but not a backup or a
+# forgotten session, which can take hours.
+PATIENCE_S = 60
 POLL_S = 0.5
 _HOLDERS = sa.text("""
     SELECT DISTINCT l.virtualtransaction, l.pid, a.usename, a.application_name

@@ -1,4 +1,4 @@
-"""Which changes to builds every reader has seen, on this server and on its replicas.
+"""Find the builds whose tables are safe to drop, since no reader or replica can still see them.
 
 Dropping a table ignores snapshots: a reader whose snapshot still has the old pointer would find
 the old build's partitions gone, and get no rows. Removing an old row version does respect them.

@@ -1,6 +1,6 @@
 """Every table of the schema `hearthline`, in SQLAlchemy Core.
 
-The migrations in `sql/migrations` create them, and a test holds the two to each other. A column
+The migrations in `sql/migrations` create them, and a test checks that the two agree. A column
 that names a person says so with a constructor from `columns`, which is how erasure finds it.
 """
 

@@ -12,6 +12,8 @@ class DayMask(BigInteger):
 
 
 class Holds(Enum):
+    """What personal data a column holds. Erasure and export find their rows by this tag."""
+
     KEY = "a line's 64-bit key, stored signed; the row is about that line"
     LINE = "a line's text; the row is about that line"
     MENTION = "a line's text, in a row that is about another line; erasure clears it"

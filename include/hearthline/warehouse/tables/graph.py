@@ -107,7 +107,7 @@ ties = Partitioned(
     *counts("calls", "nights"),
     Column("shared_account", Boolean),
 )
-# The pairs worth explaining, with each topic's part in their log-odds.
+# The pairs that `explain` can describe, with what each kind of evidence adds to their log-odds.
 links = Partitioned(
     "links",
     "build_id",

@@ -1,4 +1,4 @@
-"""What arrived, what was built from it, and which build analysts see."""
+"""The bookkeeping tables: deliveries, builds, checks, opt-outs and which build is published."""
 
 from sqlalchemy import (
     BigInteger,
@@ -86,7 +86,8 @@ builds = Table(
     metadata,
     Column("id", BigInteger, primary_key=True),
     Column("month", Date),
-    # When its files were asked for. A woken build inherits this, and of two the later one wins.
+    # The order in which runs were requested. A woken build inherits its predecessor's, and of two
+    # builds of a month the later request wins.
     Column("request", BigInteger),
     Column("run_id", Text),  # the Airflow run that started it
     Column("state", Text),
@@ -94,7 +95,8 @@ builds = Table(
     Column("resumed", Boolean),  # someone cleared a task after it had failed
     Column("delivery_id", BigInteger),
     Column("inbox_seen", Text),  # a digest of the folder's listing; NULL in a woken build
-    # What it reads, fixed when its turn comes. Two builds with one digest give the same tables.
+    # A digest of all that it reads, set once it need not wait for an earlier month. Two builds with
+    # the same digest give the same tables.
     Column("input_digest", Text),
     Column("previous_id", BigInteger),
     Column("replaces_id", BigInteger),

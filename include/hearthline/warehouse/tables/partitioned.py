@@ -22,6 +22,8 @@ class Owner:
 
 
 class Shard(NamedTuple):
+    """One of `of` parts of a table's rows, numbered from 0."""
+
     number: int = 0
     of: int = 1
 
@@ -31,7 +33,7 @@ WHOLE = Shard()
 
 @dataclass(frozen=True)
 class Scan:
-    """Plain columns of some partitions, which a store can read in pieces, and quickly."""
+    """A simple SELECT on each of some partitions, which a store can read quickly and in pieces."""
 
     parts: list[sa.Select]  # one for each partition, with at most a WHERE clause
 
@@ -55,7 +57,9 @@ def shard_of(keys: Sequence[Any], shards: int) -> Any:
 
 
 class Partitioned:
-    """A partition is named for its owner, as `groups_12`, and for its shard, as `cdr_7_0`.
+    """A table with a partition for each delivery or build, and perhaps for each shard.
+
+    A partition is named for its owner, as `groups_12`, and for its shard, as `cdr_7_0`.
 
     Its `month`, owner and `shard` columns take their defaults, so rows hold only the others.
     `shard_by` names the keys that choose a row's shard. If it names none, each shard's task
@@ -77,6 +81,7 @@ class Partitioned:
         PARTITIONED[name] = self
 
     def holding(self, kind: Holds) -> list[str]:
+        """The names of the columns that hold this kind of personal data."""
         return [column.name for column in self.columns if column.info.get("holds") is kind]
 
     def shards(self, owner: Owner) -> range:

@@ -1,4 +1,4 @@
-"""A delivery's tables: the records that `load` writes, and the summaries that `reduce` does."""
+"""A delivery's tables: the records that `load` writes, and the summaries that `reduce` writes."""
 
 import sqlalchemy as sa
 from sqlalchemy import REAL, BigInteger, Boolean, Column, Date, DateTime, Double, Integer, Text
@@ -99,8 +99,8 @@ monthly_pairs = Partitioned(
     *counts(*PAIR_COUNTS),
     shard_by=("key_a", "key_b"),
 )
-# Bit d of a mask is day d of the month, and bit 0 its eve. A line and antenna may have a row from
-# each shard of calls.
+# Bit d of a mask is day d of the month, and bit 0 is the last day of the month before. A line and
+# antenna may have a row from each shard of calls.
 monthly_places = Partitioned(
     "monthly_places",
     "delivery_id",
