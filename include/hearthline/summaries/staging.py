@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pyarrow as pa
@@ -54,6 +56,7 @@ class Stage:
     folder: Path
     left_out: Keys  # no row that names one of these lines is stored
     settings: Settings
+    abandoned: Event = field(default_factory=Event)  # another thread sets it to stop this one
     matched: set[int] = field(default_factory=set)  # those of `left_out` that a row has named
 
     def add(self, number: int, extract: Extract) -> tuple[FileFacts, Rejects]:
@@ -64,6 +67,8 @@ class Stage:
         stored = opted_out = 0
         self.store.append(table, self.delivery, empty_rows(table))  # the file may have no rows
         for batch in reader:
+            if self.abandoned.is_set():
+                raise CancelledError
             kept = self.add_rows(number, extract.feed, batch, stored)
             stored, opted_out = stored + kept, opted_out + len(batch) - kept
         facts = FileFacts(

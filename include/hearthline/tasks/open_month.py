@@ -25,8 +25,9 @@ from hearthline.warehouse.deliveries import Delivery
 from hearthline.warehouse.store import postgres_store
 from hearthline.warehouse.tables import months
 
-# Small files share a task, since starting one costs about as much as loading this many bytes.
-BATCH_BYTES = 256_000_000
+# One task loads this much in about twenty seconds. A feed that is split between tasks costs more to
+# write, so a delivery is split only past this size, or to give each shard's worker a part.
+BATCH_BYTES = 2_000_000_000
 MOST_BATCHES = 512  # Airflow maps a task at most 1,024 times
 
 

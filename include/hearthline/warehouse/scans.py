@@ -8,6 +8,7 @@ time of a binary COPY of the rows, and ranges can be read side by side.
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,18 +22,31 @@ from hearthline.warehouse.copying import copy_out
 from hearthline.warehouse.partitions import as_sql, quoted
 
 PAGES_AT_ONCE = 256  # 2 MB of the table; larger ranges make Postgres ask the system for memory
-# Postgres's function for each type's binary form, that form for NumPy, and where 1970 stands in it.
+
+
+class _Binary(NamedTuple):
+    """How the values of one type are sent."""
+
+    function: str  # Postgres's, for the binary form
+    dtype: str  # that form, for NumPy
+    null: str  # a value that no table holds, which is sent in place of NULL
+    null_sent: float  # what that value arrives as
+    year_1970: int = 0
+
+
 _BINARY = {
-    pa.int64(): ("int8send", ">i8", 0),
-    pa.int32(): ("int4send", ">i4", 0),
-    pa.uint32(): ("int8send", ">i8", 0),
-    pa.int16(): ("int2send", ">i2", 0),
-    pa.float64(): ("float8send", ">f8", 0),
-    pa.float32(): ("float4send", ">f4", 0),
-    pa.date32(): ("date_send", ">i4", -10_957),
-    pa.timestamp("us"): ("timestamp_send", ">i8", -10_957 * 86_400 * 10**6),
+    pa.int64(): _Binary("int8send", ">i8", f"'{1 - 2**63}'::int8", 1 - 2**63),
+    pa.int32(): _Binary("int4send", ">i4", f"'{1 - 2**31}'::int4", 1 - 2**31),
+    pa.int16(): _Binary("int2send", ">i2", f"'{1 - 2**15}'::int2", 1 - 2**15),
+    pa.uint32(): _Binary("int8send", ">i8", "-1", -1),
+    pa.float64(): _Binary("float8send", ">f8", "'-infinity'", -np.inf),
+    pa.float32(): _Binary("float4send", ">f4", "'-infinity'", -np.inf),
+    pa.date32(): _Binary("date_send", ">i4", "'-infinity'", -(2**31), -10_957),
+    pa.timestamp("us"): _Binary(
+        "timestamp_send", ">i8", "'-infinity'", -(2**63), -10_957 * 86_400 * 10**6
+    ),
 }
-_NULL_TEXT = b"\xff"  # never in UTF-8
+_NULL_BYTE = b"\xff"  # never in UTF-8
 _COPY_HEADER_BYTES = 21  # with the first row's count of fields
 _ATTRIBUTES = sa.table("pg_attribute", *map(sa.column, ("attrelid", "attname", "attnotnull")))
 
@@ -45,11 +59,12 @@ class PageRange:
     def read(self, pg: Postgres) -> pa.RecordBatch:
         fields = _fields(copy_out(pg, self.query, "FORMAT binary"))
         (rows,) = struct.unpack(">q", next(fields))
-        columns: dict[str, np.ndarray | pa.Array] = {}
-        for high, low in _twins(self.schema):
-            columns[high.name], columns[low.name] = _unpacked(next(fields), high.type)
+        columns: dict[str, pa.Array] = {}
+        for twins in _twins(self.schema):
+            for field, half in zip(twins, _unpacked(next(fields), twins[0].type), strict=True):
+                columns[field.name] = _as_arrow(half, field)
         for field in (field for field in self.schema if field.name not in columns):
-            columns[field.name] = _decoded(field, fields, rows)
+            columns[field.name] = _decoded(next(fields), field, rows)
         return pa.record_batch(columns).select(self.schema.names)
 
 
@@ -66,11 +81,10 @@ def page_ranges(pg: Postgres, query: sa.Select) -> list[PageRange]:
     types = arrow_types(query.selected_columns)
     schema = pa.schema(pa.field(name, kind, name not in required) for name, kind in types.items())
     columns, strings = dict(query.selected_columns.items()), []
-    for high, low in _twins(schema):
-        word = _packed(columns.pop(high.name), columns.pop(low.name), high.type)
-        strings.append(_joined(sa.func.int8send(word)))
-    for name, column in columns.items():
-        strings += _encoded(column, schema.field(name))
+    for twins in _twins(schema):
+        high, low = (_filled(columns.pop(field.name), field) for field in twins)
+        strings.append(_joined(sa.func.int8send(_packed(high, low, twins[0].type))))
+    strings += [_encoded(column, schema.field(name)) for name, column in columns.items()]
     # Compiled once, since that takes a tenth as long as reading a range.
     joined = as_sql(query.with_only_columns(sa.func.count(), *strings).where(sa.text("1 = 1")))
     return [
@@ -81,8 +95,9 @@ def page_ranges(pg: Postgres, query: sa.Select) -> list[PageRange]:
 
 def _twins(schema: pa.Schema) -> Iterator[tuple[pa.Field, pa.Field]]:
     """32-bit columns travel two to a word, since Postgres's cost is per value and not per byte."""
-    for kind in (pa.int32(), pa.uint32()):
-        fields = [field for field in schema if field.type == kind and not field.nullable]
+    signed = [field for field in schema if field.type == pa.int32()]
+    masks = [field for field in schema if field.type == pa.uint32() and not field.nullable]
+    for fields in (signed, masks):
         yield from zip(fields[::2], fields[1::2], strict=False)
 
 
@@ -102,39 +117,42 @@ def _joined(value: sa.ColumnElement, between: bytes = b"") -> sa.ColumnElement:
     return sa.func.string_agg(value, _constant(between))
 
 
-def _encoded(column: sa.ColumnElement, field: pa.Field) -> Iterator[sa.ColumnElement]:
-    """The values that are not NULL and, if some may be, a byte for each row that says which."""
+def _filled(column: sa.ColumnElement, field: pa.Field) -> sa.ColumnElement:
+    """A number, date or time, with the stand-in for NULL."""
+    if not field.nullable:
+        return column
+    return sa.func.coalesce(column, sa.literal_column(_BINARY[field.type].null))
 
-    def flags(condition: sa.ColumnElement) -> sa.ColumnElement:
-        return _joined(sa.case((condition, _constant(b"\1")), else_=_constant(b"\0")))
 
+def _encoded(column: sa.ColumnElement, field: pa.Field) -> sa.ColumnElement:
     if field.type == pa.string():  # Postgres's text never holds a zero byte
-        yield _joined(sa.func.coalesce(sa.func.textsend(column), _constant(_NULL_TEXT)), b"\0")
-        return
+        return _joined(sa.func.coalesce(sa.func.textsend(column), _constant(_NULL_BYTE)), b"\0")
     if field.type == pa.bool_():
-        yield flags(column)
-    else:
-        yield _joined(getattr(sa.func, _BINARY[field.type][0])(column))
-    if field.nullable:
-        yield flags(column.is_(None))
+        flags = (~column, _constant(b"\0")), (column, _constant(b"\1"))
+        return _joined(sa.case(*flags, else_=_constant(_NULL_BYTE)))
+    return _joined(getattr(sa.func, _BINARY[field.type].function)(_filled(column, field)))
 
 
-def _decoded(field: pa.Field, fields: Iterator[memoryview], rows: int) -> pa.Array:
-    content = next(fields)
+def _decoded(content: memoryview, field: pa.Field, rows: int) -> pa.Array:
     if field.type == pa.string():
         texts = pc.split_pattern(pa.array([bytes(content)]), b"\0").flatten()[:rows]
-        return pc.if_else(pc.equal(texts, _NULL_TEXT), None, texts).cast(pa.string())
-    absent = np.frombuffer(next(fields), bool) if field.nullable else None
+        if field.nullable:
+            texts = pc.if_else(pc.equal(texts, _NULL_BYTE), None, texts)
+        return texts.cast(pa.string())
     if field.type == pa.bool_():
-        return pa.array(np.frombuffer(content, bool), mask=absent)
-    _, form, year_1970 = _BINARY[field.type]
-    values = np.frombuffer(content, form).astype(f"{form[1]}{field.type.byte_width}")
-    if year_1970:
-        values -= year_1970
-    if absent is not None:
-        values, present = np.zeros(rows, values.dtype), values
-        values[~absent] = present
-    return pa.array(values, mask=absent).view(field.type)
+        flags = np.frombuffer(content, np.uint8)
+        return pa.array(flags == 1, mask=flags == ord(_NULL_BYTE))
+    return _as_arrow(np.frombuffer(content, _BINARY[field.type].dtype), field)
+
+
+def _as_arrow(sent: np.ndarray, field: pa.Field) -> pa.Array:
+    form = _BINARY[field.type]
+    values = sent.astype(f"{sent.dtype.kind}{field.type.byte_width}")
+    if form.year_1970:
+        values -= form.year_1970
+    return pa.array(values, mask=sent == form.null_sent if field.nullable else None).view(
+        field.type
+    )
 
 
 def _fields(row: memoryview) -> Iterator[memoryview]:
