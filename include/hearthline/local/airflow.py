@@ -27,7 +27,9 @@ def environment(folder: Path, **options: object) -> dict[str, str]:
         **options,
     }
     return (
-        {name: value for name, value in os.environ.items() if "AIRFLOW" not in name}
+        # With glibc's default, each thread keeps the memory that it has freed from the others.
+        {"MALLOC_ARENA_MAX": "1"}
+        | {name: value for name, value in os.environ.items() if "AIRFLOW" not in name}
         | {f"AIRFLOW__{name.upper()}": str(value) for name, value in options.items()}
         | {"AIRFLOW_HOME": str(folder)}
     )

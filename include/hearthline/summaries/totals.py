@@ -36,9 +36,13 @@ def store_graph(work: Workspace, sources: Sources, shard: Shard, settings: Setti
 
         def store_edges() -> None:
             edges = _sum_pairs(monthly, holders, sources.month)
-            store.replace(graph.edges, sources.build, edges, shard.number)
+            pieces = graph.edges.pieces
+            size = -(-len(edges) // pieces)
+            for piece in range(pieces):
+                rows = edges.slice(piece * size, size)
+                store.replace(graph.edges, sources.build, rows, shard.number * pieces + piece)
 
-        # Summing and writing keep only one core busy, so the lines are listed meanwhile.
+        # Summing keeps only one core busy, so the lines are listed meanwhile.
         edges_stored = beside.submit(store_edges)
         if shard.number == 0:
             roster.store_lines(work, sources, months)

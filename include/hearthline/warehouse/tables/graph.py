@@ -51,7 +51,8 @@ edges = Partitioned(
     line_key("key_a"),
     line_key("key_b"),
     *counts(*PAIR_COUNTS, "recent"),
-    shard_by=("key_a", "key_b"),
+    shard_by=(),
+    pieces=2,
 )
 
 # Written by `detect_households`.

@@ -63,7 +63,8 @@ class Partitioned:
 
     Its `month`, owner and `shard` columns take their defaults, so rows hold only the others.
     `shard_by` names the keys that choose a row's shard. If it names none, each shard's task
-    keeps its own rows, and None means that the table has no shards.
+    keeps its own rows, and None means that the table has no shards. With `pieces`, each such task
+    spreads its rows over so many partitions, which as many connections can write at once.
     """
 
     def __init__(
@@ -72,8 +73,9 @@ class Partitioned:
         owned_by: Literal["delivery_id", "build_id"],
         *columns: sa.Column,
         shard_by: tuple[str, ...] | None = None,
+        pieces: int = 1,
     ) -> None:
-        self.name, self.owned_by, self.columns = name, owned_by, columns
+        self.name, self.owned_by, self.columns, self.pieces = name, owned_by, columns, pieces
         self.sharded, self.shard_by = shard_by is not None, shard_by or ()
         bounds: list[sa.Column] = [sa.Column("month", sa.Date), sa.Column(owned_by, sa.BigInteger)]
         bounds += [sa.Column("shard", sa.SmallInteger)] if self.sharded else []
@@ -85,7 +87,7 @@ class Partitioned:
         return [column.name for column in self.columns if column.info.get("holds") is kind]
 
     def shards(self, owner: Owner) -> range:
-        return range(owner.shards if self.sharded else 1)
+        return range(owner.shards * self.pieces if self.sharded else 1)
 
     def partition(self, owner: Owner, shard: int = 0, more: Iterable[str] = ()) -> sa.TableClause:
         """`more` names text columns that settings have added to the table."""
@@ -104,7 +106,7 @@ class Partitioned:
         """
         names, parts = only or [column.name for column in self.columns], []
         for owner in owners:
-            aligned = self.sharded and shard.of == owner.shards
+            aligned = self.sharded and shard.of == len(self.shards(owner))
             for number in [shard.number] if aligned else self.shards(owner):
                 c = self.partition(owner, number, [n for n in names if n not in self.parent.c]).c
                 part = sa.select(*(c[name] for name in names))
