@@ -106,7 +106,7 @@ def test_a_failed_check_stops_the_month_and_alerts_once_and_so_does_recovery(
         run(published, APR)
     assert tables(published) == clean_tables
     assert [(alert.kind, alert.month, alert.served) for alert in alerts] == [("failed", APR, MAR)]
-    assert "missing_days" in month_states(published)[-1].failed_checks
+    assert "missing_days" in [check.name for check in month_states(published)[-1].failures]
     assert b"missing_days" in b"".join(
         c for (c,) in rows(published, "SELECT content FROM hearthline.documents")
     )

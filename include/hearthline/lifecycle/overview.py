@@ -35,10 +35,6 @@ class MonthState:
     message: str
     changes: str = ""  # to its files or settings, since it was published
 
-    @property
-    def failed_checks(self) -> list[str]:
-        return [outcome.name for outcome in self.failures]
-
 
 def month_states(settings: Settings) -> list[MonthState]:
     """Runs that were killed are recorded first, so that none is shown as running."""
