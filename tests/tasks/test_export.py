@@ -63,7 +63,7 @@ def test_an_export_has_every_row_of_the_line_and_no_trace_of_another(_clean):
     incomes = rows(_clean, "SELECT income FROM raw.bank WHERE key = %s ORDER BY month", key)
     assert [(row["income"],) for row in found["bank"]] == incomes != []
     assert found["household_members"][-1]["household_id"] == household
-    assert found["household_members"][-1]["broadband"] in ("yes", "no")
+    assert found["household_members"][-1]["passed_through"]["broadband"] in ("yes", "no")
     assert found["households"][-1]["head_line"] == "another line"
     assert "household_income" not in found
 
@@ -122,6 +122,23 @@ def test_each_holder_of_a_recycled_number_gets_only_their_own_records(published,
     assert since in export(published, line).cautions[0]
     with pytest.raises(Refusal, match="later holder"):
         export(published, line, held_on=MAR.replace(year=1980))
+
+
+def test_passed_through_columns_may_have_the_names_of_the_exports_own(published, edit):
+    ((line, *_),) = rows(published, A_HOUSEMATE)
+    names = ["started_at", "observed_at", "income_month", "state", "position", "head_line", "event"]
+    passed = dict.fromkeys(names, "Texas")
+    settings = changed(published, pass_through=["broadband", *names])
+    edit(settings, "2026-04/subscribers.csv", lambda lines: lines.assign(**passed))
+    Run(settings, APR).until(infer_income)
+    rows(settings, "UPDATE hearthline.subscribers SET account = %s RETURNING 1", line)
+    found = exported(settings, line)
+    for table in ("subscribers", "household_members"):
+        (april,) = [r for r in found[table] if (r["month"], r["line"]) == ("2026-04", "this line")]
+        assert april["state"] == "not published"
+        assert april["passed_through"].items() >= passed.items()
+    others = [row for row in found["subscribers"] if row["line"] == "another line"]
+    assert {name for row in others for name in row} == {"month", "state", "line", "account"}
 
 
 def test_those_who_are_no_subscribers_are_found_even_in_an_unpublished_delivery(

@@ -51,8 +51,9 @@ TABLES = {
     "subscribers": (
         "Subscription",
         "The operator's record of the line. `machine` means a device that is not a phone, and "
-        "`person` is a digest of the operator's key for its user. A row of another line is listed "
-        "if its account is named after this one.",
+        "`person` is a digest of the operator's key for its user. `passed_through` has any further "
+        "columns that the operator added. A row of another line is listed if its account is named "
+        "after this one.",
     ),
     "bank": (
         "Income and age from the bank",

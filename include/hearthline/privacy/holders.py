@@ -7,7 +7,7 @@ from typing import Self
 
 from hearthline.errors import Refusal
 from hearthline.months import add_months
-from hearthline.privacy.search import Found, Row, Wanted, is_about
+from hearthline.privacy.search import Found, Row, Wanted, declared, is_about
 from hearthline.warehouse.tables import graph, records, results
 from hearthline.warehouse.tables.partitioned import Partitioned
 
@@ -43,7 +43,7 @@ class NumberHistory:
         holder = bisect_right(self.changes, held_on or date.max)
 
         def is_theirs(table: Partitioned, row: Row) -> bool:
-            days = _days_covered(table, row, is_about(table, row, named))
+            days = _days_covered(table, declared(table, row), is_about(table, row, named))
             return all(bisect_right(self.changes, day) == holder for day in days)
 
         kept = (Found(f.partition, [r for r in f.rows if is_theirs(f.table, r)]) for f in found)

@@ -29,8 +29,8 @@ THIS_LINE, ANOTHER_LINE = "this line", "another line"
 WITHHELD = "withheld, since it names another line"
 # Where a row is kept and how tasks number it, which says nothing about anyone.
 _BOOKKEEPING = {
-    "ctid", "month", "delivery_id", "build_id", "shard", "file", "file_row", "position",
-    "account_code", "address_code",
+    "month", "delivery_id", "build_id", "shard", "file", "file_row", "position", "account_code",
+    "address_code",
 }  # fmt: skip
 _IDS = {Holds.HOUSEHOLD_ID: "household", Holds.PERSON_ID: "person", Holds.PERSON: "person"}
 _WORD = re.compile(r"[^\W_]{7,}")  # as long as the shortest phone number
@@ -52,16 +52,20 @@ class Redactor:
         """A row of one of the small lists, such as the opt-outs."""
         return {name: value for name, value in row.items() if name not in ("key", "line")}
 
-    def row(self, table: Partitioned, row: Row) -> dict[str, Any]:
+    def row(self, table: Partitioned, stored: Row) -> dict[str, Any]:
+        """Passed-through columns are set apart, so that their names can't clash with any other."""
+        row, passed = search.declared(table, stored), search.passed_through(table, stored)
         ends = table.holding(Holds.KEY) or table.holding(Holds.LINE)
         if any(row[end] is not None for end in ends) and not self._own & {row[e] for e in ends}:
             return self._row_of_another(table, row)
         kinds = {name: kind for kind in Holds for name in table.holding(kind)}
         shown = {
-            name.removeprefix("passed_"): self._value(table, row, name, kinds.get(name))
+            name: self._value(table, row, name, kinds.get(name))
             for name in row
             if name not in _BOOKKEEPING
         }
+        if passed:
+            shown["passed_through"] = {name: self._screened(text) for name, text in passed.items()}
         if len(ends) == 1:
             shown.pop("key", None)
         if len(ends) == 2:
@@ -89,6 +93,9 @@ class Redactor:
             return _days(value, row["month"])
         if isinstance(value, datetime):
             return value.isoformat(" ")
+        return self._screened(value)
+
+    def _screened(self, value: Any) -> Any:
         return WITHHELD if isinstance(value, str) and value in self._naming_others else value
 
     def _label(self, noun: str, value: Any) -> str:
@@ -141,8 +148,8 @@ class Redactor:
 
 def _free_text(table: Partitioned, row: Row) -> list[str]:
     """Accounts, addresses, survey names and passed-through columns."""
-    passed = [name for name in row if name not in table.parent.c and name != "ctid"]
-    values = (row.get(name) for name in (*table.holding(Holds.NAME), "address", *passed))
+    values = [row.get(name) for name in (*table.holding(Holds.NAME), "address")]
+    values += search.passed_through(table, row).values()
     return [value for value in values if isinstance(value, str)]
 
 

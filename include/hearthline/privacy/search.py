@@ -18,7 +18,7 @@ from hearthline.warehouse import partitions
 from hearthline.warehouse.connection import Postgres, sqlstate
 from hearthline.warehouse.partitions import Partition
 from hearthline.warehouse.store import UNDEFINED_TABLE
-from hearthline.warehouse.tables import PARTITIONED, months
+from hearthline.warehouse.tables import PARTITIONED, months, records
 from hearthline.warehouse.tables.columns import Holds
 from hearthline.warehouse.tables.partitioned import Partitioned
 
@@ -56,6 +56,21 @@ def is_about(table: Partitioned, row: Row, wanted: Wanted) -> bool:
     """Whether the row is a wanted line's own, and not another's that only names it."""
     kinds = (Holds.KEY, Holds.LINE)
     return any(row[name] in wanted[kind] for kind in kinds for name in table.holding(kind))
+
+
+def declared(table: Partitioned, row: Row) -> Row:
+    """The row without its passed-through columns, whose names may be those of other tables'."""
+    return {name: value for name, value in row.items() if name in table.parent.c}
+
+
+def passed_through(table: Partitioned, row: Row) -> Row:
+    """The row's passed-through columns, under the names that the operator gave them."""
+    prefix = records.passed_column("") if table is records.subscribers else ""
+    return {
+        name.removeprefix(prefix): value
+        for name, value in row.items()
+        if name not in table.parent.c and name != "ctid"
+    }
 
 
 def households_founded(pg: Postgres, keys: Iterable[int]) -> set[str]:
