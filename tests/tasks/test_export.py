@@ -17,7 +17,7 @@ from hearthline.tasks.infer_income import infer_income
 from hearthline.tasks.validate import validate
 from hearthline.warehouse.tables import PARTITIONED, metadata
 from hearthline.warehouse.tables.columns import Holds
-from tests.deliveries import APR, MAR, Run, changed, rows
+from tests.deliveries import APR, JAN, MAR, Run, changed, rows
 
 A_HOUSEMATE = """
     SELECT line, household_id, head_line FROM current_household_members
@@ -122,6 +122,29 @@ def test_each_holder_of_a_recycled_number_gets_only_their_own_records(published,
     assert since in export(published, line).cautions[0]
     with pytest.raises(Refusal, match="later holder"):
         export(published, line, held_on=MAR.replace(year=1980))
+
+
+def test_records_from_before_the_first_known_activation_are_left_out(_clean, fresh, edit):
+    ((line, *_),) = rows(_clean, A_HOUSEMATE)
+    assert export(_clean, line).cautions == []
+    since = "2026-01-16"
+    edit(
+        fresh,
+        "2026-01/subscribers.csv",
+        lambda lines: lines.assign(activated_on=lines.activated_on.mask(lines.line == line, since)),
+    )
+    Run(fresh, JAN).until(infer_income)
+    calls = "SELECT started_at::text FROM hearthline.cdr WHERE %s IN (caller_key, callee_key)"
+    stored = sorted(time for (time,) in rows(fresh, calls, *keys_of([line])))
+    assert stored[0] < since < stored[-1]
+
+    found = exported(fresh, line)
+    assert [row["started_at"] for row in found["cdr"]] == [t for t in stored if t >= since]
+    assert min(row["observed_at"] for row in found["locations"]) >= since
+    assert not {"monthly_pairs", "monthly_places", "edges"} & set(found)
+    assert {"subscribers", "household_members"} <= set(found)
+    (caution,) = export(fresh, line).cautions
+    assert f"activated on {since}" in caution
 
 
 def test_passed_through_columns_may_have_the_names_of_the_exports_own(published, edit):

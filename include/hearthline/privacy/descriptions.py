@@ -15,6 +15,10 @@ ABOUT = [
     "given only for a household of one line.",
 ]
 OTHER_HOLDERS = "This number has had another holder, whose records are left out."
+BEFORE_ACTIVATION = (
+    "Records from before this line was activated, and summaries that cover those days, are left "
+    "out. The number may have been someone else's then."
+)
 
 # The columns that rows are sorted by, where they have them.
 ORDER = ["month", "state", "started_at", "observed_at", "income_month"]

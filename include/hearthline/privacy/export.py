@@ -17,6 +17,7 @@ from hearthline.warehouse import builds
 from hearthline.warehouse.connection import Postgres, advisory_lock, connect
 from hearthline.warehouse.tables import PARTITIONED, graph, metadata, months, records, results
 from hearthline.warehouse.tables.columns import Holds
+from hearthline.warehouse.tables.partitioned import Partitioned
 
 # The small tables that list lines by key, such as the opt-outs.
 LISTS = [
@@ -56,7 +57,9 @@ def export(settings: Settings, line: str, held_on: date | None = None) -> Export
         if not (found or listed):
             raise Refusal(ERASED if erased else _NOTHING)
         holders = NumberHistory.of(rows_of(found, graph.numbers))
-        theirs = holders.rows_of_one(found, named, held_on)
+        activated = holders.since_activation(found, named)
+        has_earlier_rows = activated != found
+        theirs = holders.rows_of_one(activated, named, held_on)
         theirs += _household_rows(pg, theirs, named)
         redactor = Redactor(pg, settings, lines, theirs)
         states = _states(pg)
@@ -68,12 +71,13 @@ def export(settings: Settings, line: str, held_on: date | None = None) -> Export
             {"month": f"{row['month']:%Y-%m}", "state": state} | redactor.row(each.table, row)
             for row in each.rows
         )
+    about = descriptions.ABOUT + [descriptions.OTHER_HOLDERS] * holders.are_several
     document = {
         "line": redactor.line,
-        "about": descriptions.ABOUT + [descriptions.OTHER_HOLDERS] * holders.are_several,
+        "about": about + [descriptions.BEFORE_ACTIVATION] * has_earlier_rows,
         "tables": {name: _section(name, tables[name]) for name in _in_reading_order(tables)},
     }
-    return Export(document, _cautions(holders, theirs))
+    return Export(document, _cautions(holders, has_earlier_rows, theirs))
 
 
 def listed_rows(pg: Postgres, keys: list[int]) -> dict[str, list[Row]]:
@@ -99,15 +103,14 @@ def _household_rows(pg: Postgres, found: list[Found], named: search.Wanted) -> l
         for row in rows_of(whole, results.households)
     }
 
-    def is_theirs(each: Found, row: Row) -> bool:
+    def is_theirs(table: Partitioned, row: Row) -> bool:
         home = row["build_id"], row["household_id"]
-        if each.table is results.household_events:
+        if table is results.household_events:
             return row["line"] is None and home in lived_in | joined_or_left
         # A household's income is that of its best-off member, who may be someone else.
-        return home in lived_in and (each.table is results.households or sizes.get(home) == 1)
+        return home in lived_in and (table is results.households or sizes.get(home) == 1)
 
-    kept = (Found(each.partition, [r for r in each.rows if is_theirs(each, r)]) for each in whole)
-    return [each for each in kept if each.rows]
+    return search.filtered(whole, is_theirs)
 
 
 def _states(pg: Postgres) -> dict[int, str]:
@@ -127,13 +130,18 @@ def _section(name: str, rows: list[dict[str, Any]]) -> dict[str, Any]:
     return {"title": title, "meaning": meaning, "rows": in_time}
 
 
-def _cautions(holders: NumberHistory, found: list[Found]) -> list[str]:
+def _cautions(holders: NumberHistory, has_earlier_rows: bool, found: list[Found]) -> list[str]:
     cautions = []
     if holders.are_several:
         days = ", ".join(map(str, holders.changes))
         cautions.append(
             f"The number passed to a new holder on {days}, and the file holds one holder's "
             "records. Use --held-on YYYY-MM-DD to choose which. The default is the latest."
+        )
+    if has_earlier_rows:
+        cautions.append(
+            f"The line was activated on {holders.first_activated}. Rows that cover earlier days "
+            "are left out, since they may be those of an earlier holder of the number."
         )
     if len({row["client"] for row in rows_of(found, records.bank)} - {None}) > 1:
         cautions.append(

@@ -7,7 +7,7 @@ from typing import Self
 
 from hearthline.errors import Refusal
 from hearthline.months import add_months
-from hearthline.privacy.search import Found, Row, Wanted, declared, is_about
+from hearthline.privacy.search import Found, Row, Wanted, declared, filtered, is_about, rows_of
 from hearthline.warehouse.tables import graph, records, results
 from hearthline.warehouse.tables.partitioned import Partitioned
 
@@ -17,7 +17,7 @@ _DAY = timedelta(days=1)
 @dataclass(frozen=True)
 class NumberHistory:
     changes: list[date]  # the days on which the number passed to someone else, in order
-    first_activated: date  # whoever had the number before this is not in the stored months
+    first_activated: date  # records from before this are of nobody that the feeds have listed
 
     @classmethod
     def of(cls, numbers: list[Row]) -> Self:
@@ -29,6 +29,27 @@ class NumberHistory:
     @property
     def are_several(self) -> bool:
         return bool(self.changes)
+
+    def since_activation(self, found: list[Found], named: Wanted) -> list[Found]:
+        """Without the rows from before the first known activation, and the sums that count them.
+
+        No change of holder is recorded for that day, so `edges` may count calls from before it.
+        """
+
+        def is_earlier(table: Partitioned, row: Row) -> bool:
+            return min(_days_covered(table, row, named)) < self.first_activated
+
+        earlier_pairs = {
+            (row["key_a"], row["key_b"])
+            for row in rows_of(found, records.monthly_pairs)
+            if is_earlier(records.monthly_pairs, row)
+        }
+
+        def is_kept(table: Partitioned, row: Row) -> bool:
+            sums_earlier = table is graph.edges and (row["key_a"], row["key_b"]) in earlier_pairs
+            return not (sums_earlier or is_earlier(table, row))
+
+        return filtered(found, is_kept)
 
     def rows_of_one(self, found: list[Found], named: Wanted, held_on: date | None) -> list[Found]:
         """The rows of whoever held the number on that day, or holds it last.
@@ -43,16 +64,16 @@ class NumberHistory:
         holder = bisect_right(self.changes, held_on or date.max)
 
         def is_theirs(table: Partitioned, row: Row) -> bool:
-            days = _days_covered(table, declared(table, row), is_about(table, row, named))
+            days = _days_covered(table, row, named)
             return all(bisect_right(self.changes, day) == holder for day in days)
 
-        kept = (Found(f.partition, [r for r in f.rows if is_theirs(f.table, r)]) for f in found)
-        return [each for each in kept if each.rows]
+        return filtered(found, is_theirs)
 
 
-def _days_covered(table: Partitioned, row: Row, is_own: bool) -> list[date]:
+def _days_covered(table: Partitioned, stored: Row, named: Wanted) -> list[date]:
     """Most rows are about whoever held the number when their month ended."""
-    month = row["month"]
+    row = declared(table, stored)
+    month, is_own = row["month"], is_about(table, row, named)
     if moment := row.get("started_at") or row.get("observed_at"):
         return [moment.date()]
     if table in (records.monthly_pairs, records.monthly_places):

@@ -95,6 +95,12 @@ def rows_of(found: Iterable[Found], table: Partitioned) -> list[Row]:
     return [row for each in found if each.table is table for row in each.rows]
 
 
+def filtered(found: Iterable[Found], keep: Callable[[Partitioned, Row], bool]) -> list[Found]:
+    """The rows that `keep` accepts, and no partition that is left without any."""
+    kept = (Found(f.partition, [row for row in f.rows if keep(f.table, row)]) for f in found)
+    return [each for each in kept if each.rows]
+
+
 def sizes(pg: Postgres, stored: list[Partition]) -> dict[Partition, int]:
     """In bytes."""
     named = {partitions.quoted(each.clause): each for each in stored}
