@@ -10,6 +10,7 @@ from hearthline.cli.erase import erase as erase_command
 from hearthline.commands.explain import explain
 from hearthline.privacy.erase import erase
 from hearthline.privacy.export import export
+from hearthline.privacy.redaction import OTHERS_INCOME
 from tests.deliveries import APR, MAR, changed, everything_stored, rows, run
 
 STATED_NEW, INFERRED_NEW, LATER = "a1" * 16, "b2" * 16, "c3" * 16
@@ -133,6 +134,19 @@ def test_explain_says_how_lines_are_linked(_linked):
     told = explain(settings, [INFERRED_NEW, mate], None)
     assert "are one household" in told[0]
     assert "include those of its person's other lines" in told[-1]
+
+
+def test_an_export_withholds_an_income_that_came_over_an_inferred_link(linked):
+    settings, _ = linked
+    alone = "UPDATE hearthline.households SET size = 1 RETURNING 1"
+    rows(settings, alone)  # since only a household of one line has its income exported
+    for line, source in ((STATED_NEW, "bank"), (INFERRED_NEW, "inferred")):
+        tables = export(settings, line).document["tables"]
+        (own,), (home,) = (tables[name]["rows"] for name in ("line_income", "household_income"))
+        figures = [own[name] for name in ("category", "band", "p_high", "likely_high")]
+        figures += [home[name] for name in ("category", "band", "p_high", "high_lines")]
+        assert own["source"] == source
+        assert {figure == OTHERS_INCOME for figure in figures} == {source == "inferred"}
 
 
 def test_erasure_follows_stated_links_and_only_lists_inferred_ones(linked):

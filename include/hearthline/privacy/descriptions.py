@@ -109,7 +109,8 @@ TABLES = {
         "The numbers of the line's contacts, of bank clients among them and of housemates. Each "
         "`lean` is how far its contacts, its places or its own habits point to a high income "
         "(above 0) or a low one. `over_inferred_link` means that it is the bank's figure for "
-        "another line that was taken to be the same person's.",
+        "another line that was taken to be the same person's. That line may be someone else's, so "
+        "the figure is withheld.",
     ),
     "persons": (
         "Links between one person's lines",

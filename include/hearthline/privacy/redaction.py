@@ -21,12 +21,14 @@ from hearthline.privacy.search import Found, Row, rows_of
 from hearthline.settings import Settings
 from hearthline.warehouse import left_out
 from hearthline.warehouse.connection import Postgres
-from hearthline.warehouse.tables import records, results
+from hearthline.warehouse.tables import graph, records, results
 from hearthline.warehouse.tables.columns import Holds
 from hearthline.warehouse.tables.partitioned import Partitioned
 
 THIS_LINE, ANOTHER_LINE = "this line", "another line"
 WITHHELD = "withheld, since it names another line"
+OTHERS_INCOME = "withheld, since it is the bank's figure for another line"
+_INCOME_TABLES = (results.line_income, results.household_income)
 # Where a row is kept and how tasks number it, which says nothing about anyone.
 _BOOKKEEPING = {
     "month", "delivery_id", "build_id", "shard", "file", "file_row", "position", "account_code",
@@ -46,6 +48,11 @@ class Redactor:
         self.line = next(iter(lines.values()))[0]
         self._shown_ids = self._ids_to_show(pg, settings, found)
         self._naming_others = self._texts_naming_others(pg, settings, found)
+        # An inferred link may be wrong, so an income that came over one may be someone else's.
+        evidence = rows_of(found, graph.income_evidence)
+        self._builds_with_others_income = {
+            row["build_id"] for row in evidence if row["over_inferred_link"]
+        }
         self._labels: dict[str, dict[Any, str]] = defaultdict(dict)
 
     def listed(self, row: Row) -> dict[str, Any]:
@@ -87,6 +94,8 @@ class Redactor:
         if kind in _IDS:
             text = as_ids([value])[0] if kind is Holds.PERSON else value
             return text if text in self._shown_ids else self._label(_IDS[kind], text)
+        if table in _INCOME_TABLES and row["build_id"] in self._builds_with_others_income:
+            return value if name == "source" else OTHERS_INCOME
         if table is records.bank and name == "client":
             return self._label("client", value)
         if table is records.monthly_places and name in records.DAY_MASKS:
