@@ -7,13 +7,15 @@ from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from hearthline.errors import Refusal
 from hearthline.feeds.passed_columns import BOOLEANS
-from hearthline.warehouse import passed_through
+from hearthline.warehouse import builds, passed_through
 from hearthline.warehouse.connection import connect as open_warehouse
-from tests.deliveries import APR, MAR, changed, connect, rows, run
+from hearthline.warehouse.store import postgres_store
+from tests.deliveries import APR, FEB, JAN, MAR, changed, connect, rows, run
 
 PAGE = (Path(__file__).parents[2] / "docs" / "campaigns.md").read_text()
 CONTACTS, PORT_OUTS, HOUSEMATES = re.findall(r"```sql\n(.*?)```", PAGE, re.DOTALL)
@@ -69,6 +71,25 @@ def test_text_that_was_stored_before_is_read_as_far_as_it_can_be(april):
     query = "SELECT hearthline.as_boolean(upper(word)) FROM unnest(%s::text[]) AS word"
     meanings = [(meaning == BOOLEANS["y"],) for meaning in BOOLEANS.values()]
     assert rows(april, query, [*BOOLEANS, "maybe"]) == [*meanings, (None,)]
+
+
+def test_a_woken_month_reads_numbers_that_it_stored_as_text(fresh, edit):
+    numbers = {"23,50": 23.5, "1.234": 1234, "N/A": None, "free": None, "1e999": float("inf")}
+
+    def with_arpu(texts):
+        return lambda lines: lines.assign(arpu=[texts[n % len(texts)] for n in range(len(lines))])
+
+    edit(fresh, "2026-01/subscribers.csv", with_arpu(["10", "20"]))
+    edit(fresh, "2026-02/subscribers.csv", with_arpu([*numbers, *["10"] * 20]))
+    run(changed(fresh, pass_through=["arpu"]), JAN, FEB)
+    typed = changed(fresh, pass_through={"arpu": "number"}, feeds={"subscribers": {"decimal": ","}})
+    run(typed, JAN)
+    assert rows(typed, "SELECT revision, is_stale FROM months") == [(2, False)] * 2
+
+    with open_warehouse(typed) as pg, postgres_store(typed) as store:
+        february, texts = builds.published(pg, FEB).owner, pa.chunked_array([[*numbers, None]])
+        found = passed_through.as_numbers(store, february, "arpu", texts, typed)
+    assert found.to_pylist() == [*numbers.values(), None]
 
 
 def test_a_type_can_be_changed_back_but_not_under_an_analysts_own_view(april, _clean, new_settings):

@@ -14,7 +14,7 @@ from hearthline.income.estimate import Estimate
 from hearthline.report.totals import income_totals
 from hearthline.segments import Codes, Population
 from hearthline.settings import Settings
-from hearthline.warehouse import figures, tables
+from hearthline.warehouse import figures, passed_through, tables
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.store import Store
 from hearthline.warehouse.tables import graph
@@ -42,7 +42,7 @@ def save_breakdowns(
     counted = area_figures(zones, lines.household, lines.person, found.lines["p_high"].to_numpy())
 
     count = len(areas.of_line.names)  # none, if the figures are of squares
-    columns = _passed_columns(lines.members, settings)
+    columns = _passed_columns(store, build, lines.members, settings)
     everyone = Population(areas.of_line, counted.shown[:count], lines.account, columns)
     with_income = replace(everyone, shown_areas=counted.income_shown[:count])
 
@@ -58,10 +58,12 @@ def save_breakdowns(
     figures.save_totals(pg, build.id, "income", income_totals(found.lines, found.households))
 
 
-def _passed_columns(members: pa.Table, settings: Settings) -> dict[str, pa.ChunkedArray]:
+def _passed_columns(
+    store: Store, build: Owner, members: pa.Table, settings: Settings
+) -> dict[str, pa.ChunkedArray]:
     """They are stored as text. That serves for a boolean, but numbers are grouped by size."""
     return {
-        name: members[name].cast(pa.float64())
+        name: passed_through.as_numbers(store, build, name, members[name], settings)
         if settings.pass_through_types.get(name) == "number"
         else members[name]
         for name in settings.pass_through

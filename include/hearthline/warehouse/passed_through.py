@@ -6,14 +6,19 @@ rewrites no month and loses nothing. The procedures called here are in the migra
 
 from typing import Any, NamedTuple, cast
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from hearthline.errors import Refusal
 from hearthline.settings import Settings
 from hearthline.warehouse.connection import Postgres, sqlstate
 from hearthline.warehouse.schema_changes import change_schema
+from hearthline.warehouse.store import Store
 from hearthline.warehouse.tables.months import passed_types
+from hearthline.warehouse.tables.partitioned import Owner
 from hearthline.warehouse.tables.records import passed_column
+from hearthline.warehouse.tables.results import household_members
 from hearthline.warehouse.trial_views import follow_analytics
 
 DEPENDENT_OBJECTS = "2BP01"
@@ -35,6 +40,21 @@ def add_to_subscribers(pg: Postgres, settings: Settings) -> None:
 def add_to_members(pg: Postgres, settings: Settings) -> None:
     for name in settings.pass_through:
         _provide(pg, "household_members", name, name, _wanted(settings, name))
+
+
+def as_numbers(
+    store: Store, build: Owner, name: str, texts: pa.ChunkedArray, settings: Settings
+) -> pa.ChunkedArray:
+    """The `texts` of a column of the build's members, read as its views read them.
+
+    A month that was loaded while the column was text may hold anything. What is no number is null.
+    """
+    stored = household_members.select(build, only=[name]).distinct().subquery().c[name]
+    number = sa.func.hearthline.as_number(
+        stored, _wanted(settings, name).decimal_mark, type_=sa.Double
+    )
+    read = store.read(sa.select(stored.label("text"), number.label("number")))
+    return read["number"].take(pc.index_in(texts, read["text"]))
 
 
 def _wanted(settings: Settings, name: str) -> _Shown:
