@@ -61,13 +61,14 @@ class Population:
 
     area: Segments
     shown_areas: NDArray[np.bool_]  # per area: whether the area tables show it
-    account: Codes  # per line; -1 for none
+    account: Codes  # per line, as published; -1 for none
+    customer: Codes  # per line: its account as delivered, however large; -1 for none
     columns: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)  # passed through
 
     @classmethod
     def unknown(cls, lines: int) -> Self:
         nothing = np.full(lines, -1)
-        return cls(Segments([], nothing), np.zeros(0, bool), nothing)
+        return cls(Segments([], nothing), np.zeros(0, bool), nothing, nothing)
 
     def groups(self, lines: Codes, **own: Segments) -> Iterator[tuple[str, str, Codes]]:
         """The scope, name and positions in `lines` of each segment that may be published.
@@ -82,7 +83,7 @@ class Population:
         for name, values in self.columns.items():
             scope = f"subscribers.{name}" if name in OWN_SCOPES else name
             scopes[scope] = _column_segments(values, lines)
-            allowed[scope] = ~_is_one_customer(scopes[scope], account)
+            allowed[scope] = ~_is_one_customer(scopes[scope], self.customer[lines])
 
         in_hidden_area = np.append(~self.shown_areas, False)[area.code]
         for scope, segments in scopes.items():
@@ -116,10 +117,10 @@ def _column_segments(values: pa.ChunkedArray, lines: Codes) -> Segments:
     return Segments(RANKS[len(edges) + 1], code)
 
 
-def _is_one_customer(segments: Segments, account: Codes) -> NDArray[np.bool_]:
+def _is_one_customer(segments: Segments, customer: Codes) -> NDArray[np.bool_]:
     """Whether most of each segment's lines are on one account, as for a company's name or key."""
-    both = (segments.code >= 0) & (account >= 0)
-    pairs, lines = np.unique(pair_keys(segments.code[both], account[both]), return_counts=True)
+    both = (segments.code >= 0) & (customer >= 0)
+    pairs, lines = np.unique(pair_keys(segments.code[both], customer[both]), return_counts=True)
     largest = np.zeros(len(segments.names), int)
     np.maximum.at(largest, pairs >> 32, lines)
     return 2 * largest > segments.sums()

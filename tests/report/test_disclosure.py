@@ -77,14 +77,15 @@ def test_without_areas_the_map_has_squares_under_the_same_rules():
     assert not area_figures(unplaced, np.arange(100), np.arange(100), np.zeros(100)).rows
 
 
-def groups(values, account=None, area=None, shown=()):
+def groups(values, customer=None, area=None, shown=()):
     """The size of each published group of one passed-through column."""
     lines = np.arange(len(values))
     nowhere = Segments([], np.full(len(lines), -1))
     population = Population(
         nowhere if area is None else Segments.of_values(pa.array(area)),
         np.array(shown, bool),
-        lines if account is None else np.array(account),
+        lines,
+        lines if customer is None else np.array(customer),
         {"column": pa.chunked_array([values])},
     )
     return {name: len(rows) for scope, name, rows in population.groups(lines) if scope == "column"}
@@ -114,7 +115,7 @@ def test_a_column_s_groups(values, expected):
 
 def test_one_customer_s_key_is_no_group():
     values = ["Acme"] * 60 + ["none"] * 70 + ["other"] * 200
-    assert groups(values, account=[0] * 60 + list(range(1, 271))) == {"other": 200}
+    assert groups(values, customer=[0] * 60 + list(range(1, 271))) == {"other": 200}
 
 
 def test_a_column_that_follows_the_areas_says_nothing_of_hidden_ones():
@@ -144,7 +145,8 @@ def test_household_scores_by_group():
     prepaid, contract = (1, 2, 1, 0, 0), (2, 1, 1, 2, 2)
     counts = np.array([prepaid] * 60 + [contract] * 60).T
     surveyed = pa.table([np.arange(120), *counts], schema=scoring.NO_SURVEY.schema)
-    population = Population(Segments([], np.full(120, -1)), np.zeros(0, bool), np.arange(120) - 60)
+    account = np.arange(120) - 60
+    population = Population(Segments([], np.full(120, -1)), np.zeros(0, bool), account, account)
     scores = {
         row["segment"]: (row["precision"], row["recall"], row["account_f1"])
         for row in scoring.by_segment(surveyed, population)

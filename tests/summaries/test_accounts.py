@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from hearthline.summaries.accounts import account_codes
+from hearthline.summaries.accounts import account_codes, customer_codes
 
 FAMILIES = [f"A{line // 3}" for line in range(3000)]
 
@@ -23,3 +23,8 @@ def test_a_placeholder_is_no_account_and_a_company_is_one(name, lines, counts):
     assert codes[0] == -1
     assert len(set(codes[1:3001]) - {-1}) == 1000
     assert set(codes[3001:]) == {1000 if counts else -1}
+
+
+@pytest.mark.parametrize(("name", "code"), [("ACME", 1000), ("PREPAID", -1)])
+def test_an_account_of_any_size_is_a_customer_unless_it_is_named_as_a_placeholder(name, code):
+    assert set(customer_codes(pa.chunked_array([[*FAMILIES, *[name] * 400]]))[3000:]) == {code}

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -90,3 +91,19 @@ def test_the_queries_in_the_docs_run(month):
     page = (Path(__file__).parents[2] / "docs" / "areas.md").read_text()
     areas, _ = (rows(month, query) for query in re.findall(r"```sql\n(.*?)```", page, re.DOTALL))
     assert len(areas) == 3
+
+
+def test_a_customer_too_large_to_count_as_an_account_has_no_segment(month, new_settings, edit):
+    def with_company(lines):
+        names = "Acme", "Acme", "private", "private", "other"
+        lines = lines.assign(company=[names[n % 5] for n in range(len(lines))])
+        return lines.assign(account=lines.account.mask(lines.company == "Acme", "A-17"))
+
+    settings = changed(new_settings(), pass_through=["company"])
+    shutil.copytree(month.inbox, settings.inbox)
+    edit(settings, "2026-01/subscribers.csv", with_company)
+    run(settings, JAN)
+    assert rows(settings, "SELECT FROM household_members WHERE account = 'A-17'") == []
+    for view in ("income_scores", "household_scores"):
+        shown = rows(settings, f"SELECT segment FROM {view} WHERE scope = 'company'")
+        assert shown == [("private",)]  # and `other` is hidden, or the total would reveal Acme

@@ -14,7 +14,10 @@ from hearthline.income.estimate import Estimate
 from hearthline.report.totals import income_totals
 from hearthline.segments import Codes, Population
 from hearthline.settings import Settings
-from hearthline.warehouse import figures, passed_through, tables
+from hearthline.summaries.accounts import customer_codes
+from hearthline.summaries.roster import in_order_of, read_listed
+from hearthline.warehouse import deliveries, figures, passed_through, tables
+from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.store import Store
 from hearthline.warehouse.tables import graph
@@ -33,20 +36,22 @@ class LineFacts:
 
 
 def save_breakdowns(
-    pg: Postgres, store: Store, build: Owner, found: Estimate, lines: LineFacts, settings: Settings
+    pg: Postgres, store: Store, build: Build, found: Estimate, lines: LineFacts, settings: Settings
 ) -> None:
-    antennas = store.read(graph.antenna_sites.scan(build)).sort_by("antenna")
-    home = _home_antennas(store, build, lines.key, antennas)
+    antennas = store.read(graph.antenna_sites.scan(build.owner)).sort_by("antenna")
+    home = _home_antennas(store, build.owner, lines.key, antennas)
     areas = stated_areas(antennas, home)
     zones = areas if areas.of_line.names else map_squares(antennas, home)
     counted = area_figures(zones, lines.household, lines.person, found.lines["p_high"].to_numpy())
 
     count = len(areas.of_line.names)  # none, if the figures are of squares
-    columns = _passed_columns(store, build, lines.members, settings)
-    everyone = Population(areas.of_line, counted.shown[:count], lines.account, columns)
+    columns = _passed_columns(store, build.owner, lines.members, settings)
+    # Only the passed-through columns' segments ask who the customer is, so others spare the read.
+    customer = _customers(pg, store, build, lines.key) if columns else lines.account
+    everyone = Population(areas.of_line, counted.shown[:count], lines.account, customer, columns)
     with_income = replace(everyone, shown_areas=counted.income_shown[:count])
 
-    surveyed = store.read(graph.survey_pairs.scan(build))
+    surveyed = store.read(graph.survey_pairs.scan(build.owner))
     if len(surveyed):
         surveyed = surveyed.append_column("line", [positions(surveyed["key"], lines.key)])
     for table, rows in (
@@ -68,6 +73,12 @@ def _passed_columns(
         else members[name]
         for name in settings.pass_through
     }
+
+
+def _customers(pg: Postgres, store: Store, build: Build, keys: Words) -> Codes:
+    delivery = deliveries.get(pg, build.delivery_id).owner
+    listed = in_order_of(keys, read_listed(store, delivery, ["key", "account"]))
+    return customer_codes(listed["account"])
 
 
 def _home_antennas(store: Store, build: Owner, keys: Words, antennas: pa.Table) -> Codes:

@@ -20,7 +20,7 @@ FAMILY_LINES = 12  # an account of up to this many lines may be a family's, what
 CUSTOMER_SHARE, CUSTOMER_LINES = 0.05, 100
 
 
-def account_codes(accounts: pa.ChunkedArray) -> Int32s:
+def customer_codes(accounts: pa.ChunkedArray) -> Int32s:
     """A code for each line's account, and -1 for none or for a placeholder such as `PREPAID`."""
     coded = accounts.combine_chunks().dictionary_encode()
     codes = coded.indices.fill_null(-1).to_numpy()
@@ -28,5 +28,12 @@ def account_codes(accounts: pa.ChunkedArray) -> Int32s:
     large = np.flatnonzero(sizes > FAMILY_LINES)
     names = coded.dictionary.take(large).to_pylist()
     named_so = np.array([bool(_PLACEHOLDER.fullmatch(name)) for name in names], bool)
-    too_large = sizes[large] > max(CUSTOMER_LINES, CUSTOMER_SHARE * len(codes))
-    return np.where(np.isin(codes, large[named_so | too_large]), np.int32(-1), codes)
+    return np.where(np.isin(codes, large[named_so]), np.int32(-1), codes)
+
+
+def account_codes(accounts: pa.ChunkedArray) -> Int32s:
+    """`customer_codes`, with -1 also for an account so large that it may be a placeholder."""
+    codes = customer_codes(accounts)
+    sizes = np.bincount(codes + 1)[1:]
+    too_large = np.flatnonzero(sizes > max(CUSTOMER_LINES, CUSTOMER_SHARE * len(codes)))
+    return np.where(np.isin(codes, too_large), np.int32(-1), codes)

@@ -32,7 +32,7 @@ EDGE_COUNTS = (
 def infer_income(settings: Settings, build: int) -> None:
     with computing(settings, build, "infer_income") as task:
         found, lines = store_income(task.work, task.sources, settings)
-        save_breakdowns(task.pg, task.store, task.build.owner, found, lines, settings)
+        save_breakdowns(task.pg, task.store, task.build, found, lines, settings)
         for small, values in (
             (tables.figures.income_cuts, [{"cut": found.cut, "bands": found.bands}]),
             (tables.figures.income_thresholds, found.thresholds),
