@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from hearthline.simulate import CITIES, write_city
-from tests.deliveries import JAN, changed, rows, run
+from tests.deliveries import JAN, changed, rows, run, try_month
 
 LINES_BY_AREA = """
     SELECT area, count(*), count(DISTINCT household_id), count(DISTINCT person_id), avg(p_high)
@@ -67,6 +67,17 @@ def test_scores_are_given_for_the_same_groups_and_no_hidden_area(month, view):
         ("payment", "prepaid"), ("payment", "contract"),
         ("broadband", "true"), ("broadband", "false"), ("arpu", "lower"), ("arpu", "higher"),
     }  # fmt: skip
+
+
+def test_a_trial_has_no_scores_by_area(month, new_settings):
+    tried = changed(new_settings(copy=month), pass_through=month.pass_through)
+    try_month(tried, JAN)
+    for view in ("income_scores", "household_scores"):
+        published, in_trial = (
+            {scope for (scope,) in rows(tried, f"SELECT scope FROM {schema}.{view}")}
+            for schema in ("analytics", "trial")
+        )
+        assert published - in_trial - {"region"} == {"area"}
 
 
 def test_the_overall_household_score_is_the_month_s(month):

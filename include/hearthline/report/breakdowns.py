@@ -45,11 +45,15 @@ def save_breakdowns(
     counted = area_figures(zones, lines.household, lines.person, found.lines["p_high"].to_numpy())
 
     count = len(areas.of_line.names)  # none, if the figures are of squares
+    shown, income_shown = counted.shown[:count], counted.income_shown[:count]
+    if build.is_trial:
+        # A trial shows no area: its figures and the published ones could be subtracted.
+        shown = income_shown = np.zeros(count, bool)
     columns = _passed_columns(store, build.owner, lines.members, settings)
     # Only the passed-through columns' segments ask who the customer is, so others spare the read.
     customer = _customers(pg, store, build, lines.key) if columns else lines.account
-    everyone = Population(areas.of_line, counted.shown[:count], lines.account, customer, columns)
-    with_income = replace(everyone, shown_areas=counted.income_shown[:count])
+    everyone = Population(areas.of_line, shown, lines.account, customer, columns)
+    with_income = replace(everyone, shown_areas=income_shown)
 
     surveyed = store.read(graph.survey_pairs.scan(build.owner))
     if len(surveyed):
