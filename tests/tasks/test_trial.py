@@ -20,6 +20,7 @@ from hearthline.tasks.wake_next_month import next_wake
 from hearthline.trial.tasks import open_trial
 from hearthline.warehouse import builds, documents, passed_through
 from hearthline.warehouse.connection import connect
+from hearthline.warehouse.trial_views import define_trial_views
 from tests.deliveries import (
     APR,
     FEB,
@@ -101,6 +102,14 @@ def test_it_has_the_views_and_roles_of_analytics_for_its_month_alone(_tried):
         _tried, "SELECT has_schema_privilege('hearthline_households', 'trial', 'USAGE')"
     ) == [(True,)]
     assert rows(_tried, "SELECT DISTINCT month FROM hearthline.edges") == [(MAR,)]
+
+
+def test_a_users_own_view_is_not_copied(tried):
+    before = rows(tried, VIEWS, "trial")
+    with connect(tried) as pg:
+        pg.exec_driver_sql("CREATE VIEW analytics.mine AS TABLE analytics.households")
+        define_trial_views(pg)
+    assert rows(tried, VIEWS, "trial") == before
 
 
 def test_a_column_passed_through_later_reaches_it(tried):

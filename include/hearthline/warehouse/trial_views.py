@@ -5,27 +5,27 @@ A view of `analytics` picks each month's build by joining `hearthline.published`
 """
 
 import re
-from graphlib import TopologicalSorter
 
 import sqlalchemy as sa
 
 from hearthline.warehouse.connection import Postgres, locked_transaction, rolled_back
 from hearthline.warehouse.schema_changes import change_schema
 
-# Two versions of an area's figures could be subtracted, which would reveal a group that each hides.
-_AREA_VIEW = re.compile(r"(^|_)areas?(_|$)")
+# Listed by name, since users may keep views of their own in `analytics`. Each comes after those
+# that it reads. `areas` and `area_income` are left out: two versions of an area's figures could be
+# subtracted, which would reveal a group that each hides.
+COPIED = (
+    "months", "check_results", "antennas", "id_changes", "households", "household_members",
+    "household_ties", "household_events", "household_scores", "line_income", "household_income",
+    "income_scores", "income_thresholds", "income_comparison", "current_households",
+    "current_household_members", "current_line_income", "current_household_income",
+)  # fmt: skip
 # Postgres prints keywords in capitals, so a lower-case word after the name is an alias.
 _POINTER = re.compile(r"\bhearthline\.(published|served)\b(?: ([a-z_]\w*))?")
 
 _VIEWS = sa.text("""
-    SELECT relname, pg_get_viewdef(c.oid) AS query, ARRAY(
-        SELECT DISTINCT refobjid::regclass::text
-        FROM pg_rewrite AS r JOIN pg_depend ON (classid, objid) = ('pg_rewrite'::regclass, r.oid)
-        WHERE ev_class = c.oid AND refclassid = 'pg_class'::regclass AND refobjid <> c.oid
-    ) AS reads
-    FROM pg_class AS c
-    WHERE relnamespace = to_regnamespace(:schema) AND relkind = 'v'
-      AND relowner = (SELECT relowner FROM pg_class WHERE oid = 'hearthline.tried'::regclass)
+    SELECT relname, pg_get_viewdef(oid) AS query FROM pg_class
+    WHERE relnamespace = to_regnamespace(:schema) AND relkind = 'v' AND relname = ANY(:views)
 """)
 _MISSING_GRANTS = sa.text("""
     SELECT format('GRANT USAGE ON SCHEMA trial TO %1$I; GRANT SELECT ON trial.%2$I TO %1$I',
@@ -65,38 +65,32 @@ def _replace(pg: Postgres) -> None:
 
 
 def _grant(pg: Postgres) -> None:
-    for grant in pg.scalars(_MISSING_GRANTS, {"views": list(_wanted(pg))}).all():
+    for grant in pg.scalars(_MISSING_GRANTS, {"views": list(COPIED)}).all():
         _execute(pg, grant)
 
 
 def _outdated(pg: Postgres) -> dict[str, str]:
-    present = {name: view.query for name, view in _views(pg, "trial").items()}
+    present = _views(pg, "trial")
     return {name: query for name, query in _wanted(pg).items() if present.get(name) != query}
 
 
 def _wanted(pg: Postgres) -> dict[str, str]:
-    """Each view's query, after those of the views that it reads.
-
-    A view that reads an area view or one of the user's own tables is left out.
-    """
-    views = {f"analytics.{name}": view for name, view in _views(pg, "analytics").items()}
-    wanted: dict[str, str] = {}
-    for name in TopologicalSorter({n: view.reads for n, view in views.items()}).static_order():
-        view = views.get(name)
-        if not view or _AREA_VIEW.search(view.relname):
-            continue
-        copied = [read for read in view.reads if not read.startswith("hearthline.")]
-        if all(read.removeprefix("analytics.") in wanted for read in copied):
-            query = _POINTER.sub(lambda m: f"hearthline.tried {m[2] or m[1]}", view.query)
-            wanted[view.relname] = re.sub(r"(?<=[\s(])analytics\.(?=\w)", "trial.", query)
-    return wanted
+    """The query of each view of `trial`, in the order of `COPIED`."""
+    originals = _views(pg, "analytics")
+    return {name: _for_trial(originals[name]) for name in COPIED}
 
 
-def _views(pg: Postgres, schema: str) -> dict[str, sa.Row]:
+def _for_trial(query: str) -> str:
+    query = _POINTER.sub(lambda m: f"hearthline.tried {m[2] or m[1]}", query)
+    return re.sub(r"(?<=[\s(])analytics\.(?=\w)", "trial.", query)
+
+
+def _views(pg: Postgres, schema: str) -> dict[str, str]:
+    """The query of each view of `COPIED` that the schema has."""
     with rolled_back(pg):
         pg.exec_driver_sql("SET LOCAL search_path = pg_catalog")  # so that names have their schema
-        found = pg.execute(_VIEWS, {"schema": schema}).all()
-    return {row.relname: row for row in found}
+        found = pg.execute(_VIEWS, {"schema": schema, "views": list(COPIED)}).all()
+    return {row.relname: row.query for row in found}
 
 
 def _execute(pg: Postgres, statement: str) -> None:
