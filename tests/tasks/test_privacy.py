@@ -84,6 +84,34 @@ def test_an_opt_out_covers_the_window_and_holds_until_lifted(published, fresh, e
     ) == [(1,)]
 
 
+def test_an_account_named_after_an_opted_out_line_stays_one_account(fresh):
+    folder = fresh.inbox / "2026-01"
+    lines = pd.read_csv(folder / "subscribers.csv", dtype=str)
+    families = [list(own) for _, own in lines.groupby("account").line if own.nunique() >= 4][:2]
+    payers = [family[0] for family in families]
+    for family in families:
+        lines.loc[lines.line.isin(family), "account"] = family[0]
+    (folder / "subscribers.csv").unlink()
+    lines = lines.sort_values("account")
+    for part in range(3):  # with each account's lines spread over several files
+        lines[part::3].to_csv(folder / f"subscribers_{part}.csv", index=False)
+    survey = lines[lines.account.isin(payers)].rename(columns={"account": "household"})
+    survey[["line", "household"]].to_csv(folder / "known_households.csv", index=False)
+    (folder / "opt_out.csv").write_text("\n".join(["line", *payers, ""]))
+    run(changed(fresh, shards=8), JAN)
+
+    accounts = "SELECT DISTINCT account FROM household_members WHERE line = ANY(%s)"
+    ((first,),), ((second,),) = (rows(fresh, accounts, family) for family in families)
+    assert len({first, second, None}) == 3
+    their_homes = """
+        SELECT DISTINCT payers FROM households JOIN household_members USING (household_id)
+        GROUP BY household_id, payers HAVING every(line = ANY(%s)) AND count(*) > 1
+    """
+    assert rows(fresh, their_homes, families[0]) == [(1,)]
+    stored = everything_stored(fresh)
+    assert [payer for payer in payers if payer in stored] == []
+
+
 def test_an_opt_out_hides_its_line_in_every_view_and_month_and_restates_nothing(published):
     head, shared_home = a_head(published)
     ((single, own_home),) = rows(

@@ -1,6 +1,5 @@
 """Remove a person from everything stored, and keep them out from then on."""
 
-import secrets
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +17,7 @@ from hearthline.privacy.rewriting import Replacements, clear_remains, rewrite
 from hearthline.privacy.search import Found
 from hearthline.privacy.stated_links import bar_persons, stated_persons
 from hearthline.settings import Settings
+from hearthline.summaries.stand_ins import random_name
 from hearthline.summaries.workspace import scratch_folder
 from hearthline.warehouse import builds, documents, left_out, partitions
 from hearthline.warehouse.connection import Postgres, advisory_lock, connect, transaction
@@ -91,7 +91,7 @@ def _random_names(pg: Postgres, lines: Lines) -> dict[Holds, dict[Any, Any]]:
     """What others' rows hold in place of each text from which a line could be worked out."""
     texts = [text for spellings in lines.values() for text in spellings]
     founded = search.households_founded(pg, lines)
-    random = {old: f"H{secrets.token_hex(10)[1:]}" for old in (*texts, *founded)}
+    random = {old: random_name() for old in (*texts, *founded)}
     return {
         Holds.MENTION: dict.fromkeys(texts),
         Holds.NAME: {text: random[text] for text in texts},

@@ -12,12 +12,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hearthline.feeds.extract import Extract
-from hearthline.feeds.keys import line_keys
 from hearthline.feeds.reader import Reader
 from hearthline.feeds.schemas import PERSON
 from hearthline.findings import FileFacts
 from hearthline.graph.lookups import positions
 from hearthline.settings import Settings
+from hearthline.summaries.stand_ins import StandIns
 from hearthline.warehouse.store import Store, empty_rows
 from hearthline.warehouse.tables import records
 from hearthline.warehouse.tables.columns import Holds
@@ -34,6 +34,8 @@ _COLUMN_NAMES = {
     "locations": {"at": "observed_at"},
     "subscribers": {PERSON: "person"},
 }  # fmt: skip
+# One `Stage` must load all files of such a feed, so that a name has one stand-in in them all.
+FEEDS_WITH_NAMES = {feed for feed, table in records.FEEDS.items() if table.holding(Holds.NAME)}
 
 
 def create_shared_tables(store: Store, delivery: Owner, loaded_alone: Collection[str] = ()) -> None:
@@ -58,6 +60,7 @@ class Stage:
     settings: Settings
     abandoned: Event = field(default_factory=Event)  # another thread sets it to stop this one
     matched: set[int] = field(default_factory=set)  # those of `left_out` that a row has named
+    stand_ins: StandIns = field(default_factory=StandIns)
 
     def add(self, number: int, extract: Extract) -> tuple[FileFacts, Rejects]:
         """Store a file's rows, and say what became of them. Repeats are found later."""
@@ -110,12 +113,10 @@ class Stage:
             self.matched.update(self.left_out[np.unique(found[found >= 0])].tolist())
             barred |= found >= 0
         rows = rows.filter(~barred)
-        if table is not records.subscribers:
-            return rows
-        # Some billing systems name an account after its holder's line.
-        named = positions(line_keys(rows["account"]), self.left_out) >= 0
-        accounts = rows["account"].take(pa.array(np.arange(len(rows)), mask=named))
-        return rows.set_column(rows.column_names.index("account"), "account", accounts)
+        for column in table.holding(Holds.NAME):
+            names = self.stand_ins.replace(rows[column], self.left_out)
+            rows = rows.set_column(rows.column_names.index(column), column, names)
+        return rows
 
 
 def without_lines(rows: pa.Table, key_columns: Iterable[str], keys: Keys) -> pa.Table:

@@ -17,7 +17,7 @@ from hearthline.privacy.opt_outs import read_opt_outs
 from hearthline.privacy.stated_links import follow_stated_links
 from hearthline.quality.names import acceptable_names
 from hearthline.settings import Settings
-from hearthline.summaries.staging import create_shared_tables
+from hearthline.summaries.staging import FEEDS_WITH_NAMES, create_shared_tables
 from hearthline.warehouse import acceptances, builds, deliveries, left_out, passed_through
 from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres, connect, month_order_lock
@@ -155,7 +155,11 @@ def _in_batches(extracts: list[Extract], shards: int) -> list[tuple[int, dict[st
     wanted = max(shards, sum(extract.size for extract in extracts) // BATCH_BYTES)
     loads = [0] * min(wanted, len(extracts), MOST_BATCHES)
     batch_of = {}
+    batch_of_feed: dict[str, int] = {}
     for number in sorted(range(len(extracts)), key=lambda number: -extracts[number].size):
-        batch_of[number] = batch = loads.index(min(loads))
+        feed, batch = extracts[number].feed, loads.index(min(loads))
+        if feed in FEEDS_WITH_NAMES:
+            batch = batch_of_feed.setdefault(feed, batch)
+        batch_of[number] = batch
         loads[batch] += extracts[number].size
     return [(batch_of[n], extract.model_dump(mode="json")) for n, extract in enumerate(extracts)]
