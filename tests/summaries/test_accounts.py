@@ -19,7 +19,7 @@ FAMILIES = [f"A{line // 3}" for line in range(3000)]
     ],
 )
 def test_a_placeholder_is_no_account_and_a_company_is_one(name, lines, counts):
-    codes = account_codes(pa.chunked_array([[None, *FAMILIES, *[name] * lines]]))
+    codes = account_codes(customer_codes(pa.chunked_array([[None, *FAMILIES, *[name] * lines]])))
     assert codes[0] == -1
     assert len(set(codes[1:3001]) - {-1}) == 1000
     assert set(codes[3001:]) == {1000 if counts else -1}

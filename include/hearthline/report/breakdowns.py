@@ -14,9 +14,7 @@ from hearthline.income.estimate import Estimate
 from hearthline.report.totals import income_totals
 from hearthline.segments import Codes, Population
 from hearthline.settings import Settings
-from hearthline.summaries.accounts import customer_codes
-from hearthline.summaries.roster import in_order_of, read_listed
-from hearthline.warehouse import deliveries, figures, passed_through, tables
+from hearthline.warehouse import figures, passed_through, tables
 from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres
 from hearthline.warehouse.store import Store
@@ -31,7 +29,8 @@ class LineFacts:
     key: Words
     household: Codes
     person: Codes
-    account: Codes  # -1 for none
+    account: Codes  # as published; -1 for none
+    customer: Codes  # its account as delivered, however large; -1 for none
     members: pa.Table  # with the passed-through columns
 
 
@@ -50,9 +49,7 @@ def save_breakdowns(
         # A trial shows no area: its figures and the published ones could be subtracted.
         shown = income_shown = np.zeros(count, bool)
     columns = _passed_columns(store, build.owner, lines.members, settings)
-    # Only the passed-through columns' segments ask who the customer is, so others spare the read.
-    customer = _customers(pg, store, build, lines.key) if columns else lines.account
-    everyone = Population(areas.of_line, shown, lines.account, customer, columns)
+    everyone = Population(areas.of_line, shown, lines.account, lines.customer, columns)
     with_income = replace(everyone, shown_areas=income_shown)
 
     surveyed = store.read(graph.survey_pairs.scan(build.owner))
@@ -77,12 +74,6 @@ def _passed_columns(
         else members[name]
         for name in settings.pass_through
     }
-
-
-def _customers(pg: Postgres, store: Store, build: Build, keys: Words) -> Codes:
-    delivery = deliveries.get(pg, build.delivery_id).owner
-    listed = in_order_of(keys, read_listed(store, delivery, ["key", "account"]))
-    return customer_codes(listed["account"])
 
 
 def _home_antennas(store: Store, build: Owner, keys: Words, antennas: pa.Table) -> Codes:

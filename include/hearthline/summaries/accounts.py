@@ -31,9 +31,8 @@ def customer_codes(accounts: pa.ChunkedArray) -> Int32s:
     return np.where(np.isin(codes, large[named_so]), np.int32(-1), codes)
 
 
-def account_codes(accounts: pa.ChunkedArray) -> Int32s:
-    """`customer_codes`, with -1 also for an account so large that it may be a placeholder."""
-    codes = customer_codes(accounts)
-    sizes = np.bincount(codes + 1)[1:]
-    too_large = np.flatnonzero(sizes > max(CUSTOMER_LINES, CUSTOMER_SHARE * len(codes)))
-    return np.where(np.isin(codes, too_large), np.int32(-1), codes)
+def account_codes(customers: Int32s) -> Int32s:
+    """The `customer_codes`, with -1 also for an account so large that it may be a placeholder."""
+    sizes = np.bincount(customers + 1)[1:]
+    too_large = np.flatnonzero(sizes > max(CUSTOMER_LINES, CUSTOMER_SHARE * len(customers)))
+    return np.where(np.isin(customers, too_large), np.int32(-1), customers)

@@ -28,6 +28,7 @@ from hearthline.graph.window import (
 from hearthline.months import add_months
 from hearthline.queries import set_variables
 from hearthline.settings import Settings
+from hearthline.summaries.accounts import account_codes
 from hearthline.summaries.places import read_places
 from hearthline.summaries.roster import read_lines
 from hearthline.summaries.sources import Sources, fetch_antennas, fetch_new_holders
@@ -42,6 +43,7 @@ EDGE_COUNTS = (*records.PAIR_COUNTS, "recent")
 class Graph:
     window: Window
     node_keys: Words  # of the subscribers, and then of the numbers off the network
+    customers: Int32s  # each subscriber's account as delivered, however large; -1 for none
 
 
 def read_graph(
@@ -76,9 +78,10 @@ def read_graph(
             else ([], _no_places(len(everyone)))
         )
         nodes, pairs = numbering.result()
+    customers = listed["account_code"].fill_null(-1).to_numpy()
     columns: tuple[NDArray, ...] = (
         everyone,
-        listed["account_code"].fill_null(-1).to_numpy(),
+        account_codes(customers),
         listed["address_code"].fill_null(-1).to_numpy(),
         listed["activated_on"].cast(pa.int32()).fill_null(NO_DATE).to_numpy(),
         codes(listed["person"]),
@@ -99,7 +102,7 @@ def read_graph(
             gone[count:],
         ),
     )
-    return Graph(window, nodes)
+    return Graph(window, nodes, customers[:count])
 
 
 def read_incomes(work: Workspace, sources: Sources, settings: Settings) -> pa.Table:

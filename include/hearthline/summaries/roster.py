@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from hearthline.graph.groups import pair_keys
 from hearthline.graph.lookups import codes, positions
 from hearthline.queries import set_variables
-from hearthline.summaries.accounts import account_codes
+from hearthline.summaries.accounts import account_codes, customer_codes
 from hearthline.summaries.sources import Sources
 from hearthline.summaries.staging import Keys, without_lines
 from hearthline.summaries.workspace import Workspace
@@ -59,7 +59,7 @@ def store_lines(work: Workspace, sources: Sources, months: int) -> None:
     lines = work.db.sql(
         "SELECT * EXCLUDE (line) FROM listed ORDER BY months_gone > 0, line"
     ).to_arrow_table()
-    for name, numbered in (("account", account_codes), ("address", codes)):
+    for name, numbered in (("account", customer_codes), ("address", codes)):
         code = numbered(lines[name])
         lines = lines.drop_columns(name).append_column(
             f"{name}_code", pa.array(code, mask=code < 0)
@@ -87,11 +87,12 @@ def read_subscribers(
 ) -> pa.Table:
     """The lines to publish, in node order: key, line, account, activated_on and passed columns."""
     lines = read_lines(store, sources.build, "key", "account_code")
-    lines = lines.filter(pc.field("months_gone") == 0)
+    has_account = account_codes(lines["account_code"].fill_null(-1).to_numpy()) >= 0
+    lines = lines.append_column("has_account", [has_account]).filter(pc.field("months_gone") == 0)
     own = ["key", "line", "account", "activated_on"]
     rows = read_listed(store, sources.delivery, [*own, *map(records.passed_column, passed_through)])
     rows = in_order_of(lines["key"].to_numpy(), rows.rename_columns([*own, *passed_through]))
-    accounts = pc.if_else(lines["account_code"].is_null(), None, rows["account"])
+    accounts = pc.if_else(lines["has_account"], rows["account"], None)
     return rows.set_column(own.index("account"), "account", accounts)
 
 

@@ -32,6 +32,10 @@ class Workspace:
         """The rows of the query `sql/tables/NAME.sql`."""
         return self.db.sql(query(name)).to_arrow_table()
 
+    def for_another_thread(self) -> "Workspace":
+        """The same tables on a connection of its own, which starts with no variables."""
+        return Workspace(self.db.cursor(), self.store)
+
 
 @contextmanager
 def workspace(settings: Settings, store: Store) -> Iterator[Workspace]:

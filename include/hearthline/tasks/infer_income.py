@@ -47,16 +47,17 @@ def store_income(
 ) -> tuple[Estimate, LineFacts]:
     """The task's work, on any store."""
     store = work.store
-    with ThreadPoolExecutor(1) as beside:  # Postgres reads while this thread computes
+    with ThreadPoolExecutor(1) as beside:  # numbering the graph's pairs leaves a core free
+        incomes = beside.submit(read_incomes, work.for_another_thread(), sources, settings)
         wanted = "household_id", *settings.pass_through
         housed = beside.submit(read_keyed, store, results.household_members, sources.build, *wanted)
         placed = beside.submit(store.read, graph.line_places.scan(sources.build))
-        incomes = read_incomes(work, sources, settings)
         stored = read_graph(work, sources, settings, with_places=False, counts=EDGE_COUNTS)
     window, _ = without_services(stored.window, settings.households)
-    clients, keys = as_clients(incomes, stored.node_keys), window.lines.key
+    clients, keys = as_clients(incomes.result(), stored.node_keys), window.lines.key
+    customers = stored.customers
     members, places = (in_order_of(keys, rows.result()) for rows in (housed, placed))
-    del stored, housed, placed
+    del stored, incomes, housed, placed
     household = codes(members["household_id"])
     frugal = settings.memory_gb < ROOMY_GB
     people = read_people(store, sources.build, keys, window.former.lines.key)
@@ -79,4 +80,5 @@ def store_income(
         (graph.income_evidence, found.evidence.append_column("key", [keys])),
     ):
         store.replace(table, sources.build, rows)
-    return found, LineFacts(keys, household, people.person, window.lines.account, members)
+    accounts = window.lines.account
+    return found, LineFacts(keys, household, people.person, accounts, customers, members)
