@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from numba import njit
 from numpy.typing import NDArray
 
+from hearthline.graph.compiling import prefetch
 from hearthline.graph.lookups import Words, frozen, positions
 from hearthline.graph.threads import in_chunks
 from hearthline.graph.window import Int32s, Places
@@ -123,7 +124,11 @@ def _group_by_line(
 ) -> None:  # fmt: skip
     """Copy each row to the next free place of its line, which `filled` keeps."""
     nights, days, shoulder_hours = masks
+    last = len(line) - 1
     for row in range(len(line)):
+        # Rows come in no order, so each would otherwise wait for memory twice.
+        prefetch(filled, line[min(row + 32, last)])
+        prefetch(grouped, filled[line[min(row + 16, last)]])
         if line[row] >= 0:
             at = filled[line[row]]
             filled[line[row]] = at + 1

@@ -7,10 +7,12 @@ within a month, for the days before the handover. No other call record is read.
 """
 
 from datetime import date, timedelta
+from functools import partial
 
 import pyarrow as pa
 import sqlalchemy as sa
 
+from hearthline.graph.threads import side_by_side
 from hearthline.months import add_months
 from hearthline.queries import query
 from hearthline.settings import Settings
@@ -65,9 +67,14 @@ def _fetch_near_records(
         params={"start": start - DAY, "end": end + DAY},
     ).fetchall()
     if spans := _spans_around([day for (day,) in days]):
-        near_a_stray = sa.or_(*(_between(cdr, *span) for span in spans))
-        of_a_stray = sa.tuple_(*_pair(cdr)).in_(sa.select(*_pair(strays)))
-        wanted.append(calls.where(near_a_stray, of_a_stray))
+        # The spans repeat what the join says, in a form that the index of times can serve.
+        in_spans = sa.or_(*(_between(cdr, *span) for span in spans))
+        near_a_stray = sa.exists().where(
+            _between(strays, start - DAY, end + DAY),
+            *(ours == theirs for ours, theirs in zip(_pair(cdr), _pair(strays), strict=True)),
+            (_day(cdr) - _day(strays)).between(-1, 1),
+        )
+        wanted.append(calls.where(in_spans, near_a_stray))
 
     handovers = work.db.sql(
         "SELECT key, held_since FROM new_holders WHERE held_since > $start AND held_since < $end",
@@ -78,9 +85,8 @@ def _fetch_near_records(
         of_a_handover = cdr.c.caller_key.in_(keys) | cdr.c.callee_key.in_(keys)
         wanted.append(calls.where(_between(cdr, start, max(since) + DAY), of_a_handover))
 
-    for rows in wanted:
-        work.fetch("more_records", rows)
-        work.db.execute("INSERT INTO near_records FROM more_records")
+    for rows in side_by_side(*(partial(work.store.read, each) for each in wanted)):
+        work.db.from_arrow(rows).insert_into("near_records")
     return bool(wanted)
 
 
@@ -96,6 +102,10 @@ def _spans_around(days: list[date]) -> list[tuple[date, date]]:
 def _pair(calls: sa.Subquery) -> list[sa.ColumnElement[int]]:
     ends = calls.c.caller_key, calls.c.callee_key
     return [sa.func.least(*ends), sa.func.greatest(*ends)]
+
+
+def _day(calls: sa.Subquery) -> sa.ColumnElement[date]:
+    return sa.cast(calls.c.started_at, sa.Date)
 
 
 def _between(calls: sa.Subquery, start: date, end: date) -> sa.ColumnElement[bool]:

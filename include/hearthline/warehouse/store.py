@@ -204,6 +204,8 @@ class PostgresStore(Store):
     def _connect(self) -> Postgres:
         pg = self._stack.enter_context(engine(self._url).connect())
         pg.exec_driver_sql("SET max_parallel_workers_per_gather = 0")  # our own threads do that
+        # No table here is stored in order, and sorting one takes thrice as long as a hash join.
+        pg.exec_driver_sql("SET enable_mergejoin = off")
         return pg
 
 
