@@ -41,6 +41,7 @@ def load_and_summarise(folder: Path, shards: int) -> float:
 def main() -> None:
     asked = city_options(__doc__).parse_args()
     prepare_inbox(asked)
+    load_and_summarise(asked.folder, 1)  # so that no figure includes reading the files from disk
     seconds = {shards: load_and_summarise(asked.folder, shards) for shards in (8, 2, 1)}
     for shards, used in sorted(seconds.items()):
         print(f"{shards} shards{used:8.1f} s{used / seconds[1]:7.2f} of one shard's")

@@ -10,7 +10,9 @@ from typing import Any
 
 from airflow.executors.local_executor import LocalExecutor
 
-LONGEST_WAIT_S = 1.0  # Airflow's default sleep; a new run or a cleared task is noticed this late
+# A new run or a cleared task is noticed this late. The first is Airflow's default sleep. While a
+# task runs, a loop each second would take a tenth of a core from it.
+IDLE_WAIT_S, BUSY_WAIT_S = 1.0, 4.0
 POLL_S = 0.01
 # A skip or a failure moves down the DAG by one task in each loop, and the DAG is 14 tasks long.
 LOOPS_WITHOUT_WAITING = 15
@@ -29,7 +31,7 @@ class LowLatencyExecutor(LocalExecutor):
         self.unfinished.update(self.queued_tasks)
         super().heartbeat()
         if self.unfinished or self.loops_since_last_end >= LOOPS_WITHOUT_WAITING:
-            deadline = time.monotonic() + LONGEST_WAIT_S
+            deadline = time.monotonic() + (BUSY_WAIT_S if self.unfinished else IDLE_WAIT_S)
             while not self.event_buffer and time.monotonic() < deadline:
                 time.sleep(POLL_S)
                 self.sync()

@@ -129,6 +129,14 @@ def test_records_and_edges_are_those_that_loading_the_files_gives(
         assert all(found.values())
 
 
+def test_explaining_the_newest_month_reads_its_migrated_edges(old, lines):
+    stored = "SELECT xmin::text, count(*) FROM hearthline.edges GROUP BY 1"
+    migrate(old)
+    before = rows(old, stored)
+    assert "one household" in explain(old, lines["together"], MAR)[0]
+    assert rows(old, stored) == before != []
+
+
 def test_an_embedded_home_goes_on_with_its_ids_its_barred_lines_and_its_waiting_month(
     archive, lines, tmp_path
 ):

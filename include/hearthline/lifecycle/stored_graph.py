@@ -6,6 +6,7 @@ from hearthline.errors import Refusal
 from hearthline.lifecycle.task import STORED_DATA
 from hearthline.lifecycle.tidy import in_use_lock
 from hearthline.settings import Settings
+from hearthline.summaries.roster import store_lines
 from hearthline.summaries.sources import Sources
 from hearthline.summaries.totals import store_graph
 from hearthline.summaries.workspace import workspace
@@ -14,7 +15,7 @@ from hearthline.warehouse.builds import Build
 from hearthline.warehouse.connection import Postgres, advisory_lock
 from hearthline.warehouse.store import postgres_store
 from hearthline.warehouse.tables import graph
-from hearthline.warehouse.tables.partitioned import Shard
+from hearthline.warehouse.tables.partitioned import Owner, Partitioned, Shard
 
 
 def ensure_graph(settings: Settings, pg: Postgres, build: Build) -> tuple[Settings, Sources]:
@@ -29,10 +30,15 @@ def ensure_graph(settings: Settings, pg: Postgres, build: Build) -> tuple[Settin
     sources = Sources(replace(build.owner, shards=shards), [each.owner for each in served], None)
     if any(each.expired and each.month >= sources.first_of(window.months) for each in served):
         raise Refusal(f"Retention has dropped events of {build.month:%Y-%m}. Choose a later month.")
-    expected = sum(len(table.shards(sources.build)) for table in graph.WINDOW_GRAPH)
-    if len(partitions.of_owners(pg, [build.id], graph.WINDOW_GRAPH)) < expected:
-        with postgres_store(settings) as store, workspace(settings, store) as work:
+    with postgres_store(settings) as store, workspace(settings, store) as work:
+        if not _is_stored(pg, graph.edges, sources.build):
             for shard in range(shards):
                 store_graph(work, sources, Shard(shard, shards), settings)
                 store.commit()
+        if not _is_stored(pg, graph.lines, sources.build):
+            store_lines(work, sources, window.months)
     return settings, sources
+
+
+def _is_stored(pg: Postgres, table: Partitioned, build: Owner) -> bool:
+    return len(partitions.of_owners(pg, [build.id], [table])) >= len(table.shards(build))

@@ -42,16 +42,21 @@ class LinkInputs:
 
 
 def find_people(
-    window: Window, known: Known | None = None, infer: bool = True, sites: Sites | None = None
+    window: Window,
+    known: Known | None = None,
+    infer: bool = True,
+    sites: Sites | None = None,
+    by_site: Window | None = None,
 ) -> People:
     """Obey the stated persons and, if `infer`, link changed numbers and second SIMs as well.
 
     Pass each month's `People.register` to the next in `known`, so that links and IDs last.
-    `sites` saves finding them again.
+    `sites`, and `by_site` from `at_sites`, save working them out again.
     """
     known = known or Known()
     register, evidence = side_by_side(
-        lambda: enrol(window, known), lambda: _evidence(window, sites, known) if infer else None
+        lambda: enrol(window, known),
+        lambda: _evidence(window, sites, by_site, known) if infer else None,
     )
     statement = register.statements()
     stated = edges_within(statement, none=-1)
@@ -68,9 +73,11 @@ def find_people(
     return People.of(replace(register, person=register.chain[oldest]), len(window.lines))
 
 
-def _evidence(by_cell: Window, sites: Sites | None, known: Known) -> LinkInputs:
+def _evidence(
+    by_cell: Window, sites: Sites | None, by_site: Window | None, known: Known
+) -> LinkInputs:
     sites = find_sites(by_cell) if sites is None else sites
-    window = at_sites(by_cell, sites)
+    window = by_site or at_sites(by_cell, sites)
     former = window.former
     names = [field.name for field in fields(Lines) if field.name != "stated_person"]
     lines = Lines(*(np.append(getattr(window.lines, n), getattr(former.lines, n)) for n in names))

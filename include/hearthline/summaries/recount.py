@@ -8,13 +8,14 @@ within a month, for the days before the handover. No other call record is read.
 
 from datetime import date, timedelta
 from functools import partial
+from itertools import chain
 
 import pyarrow as pa
 import sqlalchemy as sa
 
 from hearthline.graph.threads import side_by_side
 from hearthline.months import add_months
-from hearthline.queries import query
+from hearthline.queries import Connection, query
 from hearthline.settings import Settings
 from hearthline.summaries.monthly import define_calls, set_clock
 from hearthline.summaries.sources import Sources
@@ -34,15 +35,14 @@ def pair_corrections(
     strays = records.stray_calls.rows(*sources.within(months + 1), shard=shard)
     work.fetch("strays", strays.select())
     db.execute("CREATE OR REPLACE TABLE near_records AS FROM strays")
-    recounted = [
-        delivery
-        for delivery in sources.within(months)
-        if _fetch_near_records(work, delivery, strays, shard)
-    ]
+    wanted = {each: _near_records(db, each, strays, shard) for each in sources.within(months)}
+    reads = (partial(work.store.read, rows) for rows in chain(*wanted.values()))
+    for rows in side_by_side(*reads):
+        db.from_arrow(rows).insert_into("near_records")
     if not db.sql("FROM near_records LIMIT 1").fetchall():
         return []
     corrections = []
-    for delivery in recounted:
+    for delivery in (each for each, queries in wanted.items() if queries):
         set_clock(db, delivery.month, delivery.month, settings)
         _define_calls_of(work, f"FROM near_records WHERE month = '{delivery.month}'")
         negated = "SELECT key_a, key_b, month, -COLUMNS(* EXCLUDE (key_a, key_b, month))"
@@ -52,16 +52,16 @@ def pair_corrections(
     return [*corrections, work.compute("monthly_pairs")]
 
 
-def _fetch_near_records(
-    work: Workspace, delivery: Owner, strays: sa.Subquery, shard: Shard
-) -> bool:
-    """Add the delivery's records that must be counted again to `near_records`, if there are any."""
+def _near_records(
+    db: Connection, delivery: Owner, strays: sa.Subquery, shard: Shard
+) -> list[sa.Select]:
+    """The queries, if any, for the delivery's records that must be counted again."""
     start, end = delivery.month, add_months(delivery.month, 1)
     cdr = records.cdr.rows(delivery, shard=shard)
     calls = sa.select(*(cdr.c[column.name] for column in strays.c))
     wanted = []
 
-    days = work.db.sql(
+    days = db.sql(
         "SELECT DISTINCT started_at::DATE FROM strays "
         "WHERE started_at >= $start AND started_at < $end ORDER BY 1",
         params={"start": start - DAY, "end": end + DAY},
@@ -76,7 +76,7 @@ def _fetch_near_records(
         )
         wanted.append(calls.where(in_spans, near_a_stray))
 
-    handovers = work.db.sql(
+    handovers = db.sql(
         "SELECT key, held_since FROM new_holders WHERE held_since > $start AND held_since < $end",
         params={"start": start, "end": end},
     ).fetchall()
@@ -84,10 +84,7 @@ def _fetch_near_records(
         keys, since = zip(*handovers, strict=True)
         of_a_handover = cdr.c.caller_key.in_(keys) | cdr.c.callee_key.in_(keys)
         wanted.append(calls.where(_between(cdr, start, max(since) + DAY), of_a_handover))
-
-    for rows in side_by_side(*(partial(work.store.read, each) for each in wanted)):
-        work.db.from_arrow(rows).insert_into("near_records")
-    return bool(wanted)
+    return wanted
 
 
 def _spans_around(days: list[date]) -> list[tuple[date, date]]:

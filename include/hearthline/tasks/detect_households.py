@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from hearthline.graph.lookups import Words, codes, positions, words
 from hearthline.graph.services import without_services
-from hearthline.graph.sites import at_sites, find_sites
+from hearthline.graph.sites import Sites, at_sites, find_sites
 from hearthline.graph.window import Int32s, Window
 from hearthline.households.by_person import detect_by_person
 from hearthline.households.detection import Detection, Hints
@@ -26,8 +26,9 @@ from hearthline.summaries.sources import Sources, fetch_new_holders
 from hearthline.summaries.workspace import Workspace
 from hearthline.warehouse import figures, tables
 from hearthline.warehouse.arrow_types import empty_rows
+from hearthline.warehouse.store import Store
 from hearthline.warehouse.tables import graph, records
-from hearthline.warehouse.tables.partitioned import Scan
+from hearthline.warehouse.tables.partitioned import Owner, Scan
 
 
 def detect_households(settings: Settings, build: int) -> None:
@@ -40,14 +41,17 @@ def store_groups(work: Workspace, sources: Sources, settings: Settings) -> tuple
     store = work.store
     window = read_graph(work, sources, settings).window
     window, services = without_services(window, settings.households)
-    keys, sites = window.lines.key, find_sites(window)
-    fetch_new_holders(work, sources)
-    hints, before = _stated_hints(work, sources, keys), _groups_before(work, sources)
-    known = _known(work, sources, keys, words(before["key"]), hints.apart)
-    with ThreadPoolExecutor(1) as beside:  # linking leaves a core free
-        places = beside.submit(lambda: line_places(at_sites(window, sites)).to_table())
-        people = find_people(window, known, settings.infers_people(), sites)
-    store.replace(graph.line_places, sources.build, places.result().append_column("key", [keys]))
+    keys = window.lines.key
+    with ThreadPoolExecutor(1) as beside:  # each of these steps leaves a core free
+        locating = beside.submit(_by_site, window)
+        fetch_new_holders(work, sources)
+        hints, before = _stated_hints(work, sources, keys), _groups_before(work, sources)
+        known = _known(work, sources, keys, words(before["key"]), hints.apart)
+        sites, by_site = locating.result()
+        storing = beside.submit(_store_line_places, store, sources.build, by_site)
+        people = find_people(window, known, settings.infers_people(), sites, by_site)
+        storing.result()
+    del locating, by_site
     store_people(store, sources.build, people)
     hints = _with_last_month(hints, before, people, window)
     found, elsewhere = detect_by_person(window, hints, people, settings.households, sites)
@@ -71,6 +75,16 @@ def store_groups(work: Workspace, sources: Sources, settings: Settings) -> tuple
     store_sites(store, sources.build, listed, window.antennas.name, sites)
     log.info("%s lines belong to %s people.", f"{people.lines:,}", f"{people.count:,}")
     return found, services
+
+
+def _by_site(window: Window) -> tuple[Sites, Window]:
+    sites = find_sites(window)
+    return sites, at_sites(window, sites)
+
+
+def _store_line_places(store: Store, build: Owner, by_site: Window) -> None:
+    rows = line_places(by_site).to_table().append_column("key", [by_site.lines.key])
+    store.replace(graph.line_places, build, rows)
 
 
 def _save_figures(task: Task, found: Detection, services: int) -> None:

@@ -62,7 +62,8 @@ def upgrade() -> None:
         sa.text("CREATE TEMP TABLE recounted (LIKE hearthline.monthly_pairs) ON COMMIT DROP")
     )
     for build, month, _ in [each for each in builds if each.state == "published"][-1:]:
-        _add_partition("edges", "build_id", build, month)
+        for piece in range(2):  # a shard's edges have two partitions, and either may hold any
+            _add_partition("edges", "build_id", build, month, piece)
         for rows in map(_pairs, _parts(build, "pairs")):
             for name in ("delivery_id", "shard"):
                 rows = rows.append_column(name, pa.repeat(0, len(rows)))
@@ -167,9 +168,10 @@ def _with_row_numbers(rows: pa.Table, stored: Counter[int]) -> pa.Table:
     return rows.append_column("file_row", [numbers])
 
 
-def _add_partition(table: str, owned_by: str, owner: int, month: date) -> str:
-    bounds = {"month": f"'{month}'", owned_by: owner} | ({"shard": 0} if table in SHARDED else {})
-    name = f"hearthline.{table}_{owner}" + ("_0" if table in SHARDED else "")
+def _add_partition(table: str, owned_by: str, owner: int, month: date, shard: int = 0) -> str:
+    bounds = {"month": f"'{month}'", owned_by: owner}
+    bounds |= {"shard": shard} if table in SHARDED else {}
+    name = f"hearthline.{table}_{owner}" + (f"_{shard}" if table in SHARDED else "")
     *leading, last = bounds.values()
     low, high = (", ".join(map(str, [*leading, int(last) + step])) for step in (0, 1))
     defaults = ", ".join(f"{column} DEFAULT {value}" for column, value in bounds.items())
