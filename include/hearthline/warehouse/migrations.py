@@ -3,6 +3,7 @@
 All pending migrations run in one transaction, so a killed upgrade leaves the warehouse as it was.
 """
 
+import logging
 from importlib.resources import files
 
 import sqlalchemy as sa
@@ -10,6 +11,8 @@ import sqlalchemy as sa
 from hearthline.errors import Refusal
 from hearthline.warehouse.connection import Postgres, locked_transaction, sqlstate
 from hearthline.warehouse.schema_changes import change_schema
+
+log = logging.getLogger("hearthline")
 
 FOLDER = files("hearthline_sql") / "migrations"
 INSUFFICIENT_PRIVILEGE = "42501"
@@ -24,6 +27,8 @@ def migrate(pg: Postgres) -> None:
             return
         if found and found not in known:
             raise Refusal("A later hearthline has migrated this warehouse. Upgrade hearthline.")
+        if found:
+            log.warning("Upgrading the warehouse. Allow a minute per million lines and month.")
         change_schema(
             pg,
             "Upgrading the warehouse",
