@@ -6,6 +6,7 @@ FOLDER keeps the generated city and the earlier months' warehouse, for the next 
 """
 
 import argparse
+import json
 import os
 import re
 import shutil
@@ -34,6 +35,18 @@ STAGES = {
     "IDs and household tables": ("carry_ids",),
     "income and its tables": ("infer_income",),
     "report and publishing": ("report", "publish"),
+}
+USER_SUITES = {
+    "subscribers": [
+        {"type": "expect_column_values_to_be_unique", "kwargs": {"column": "line"}},
+        {"type": "expect_column_values_to_not_be_null", "kwargs": {"column": "broadband"}},
+    ],
+    "cdr": [
+        {
+            "type": "expect_column_values_to_be_between",
+            "kwargs": {"column": "duration_s", "max_value": 86_400},
+        }
+    ],
 }
 BASELINE_TABLES = "cdr, locations, calls, pairs, nights"
 DATABASE_SIZE = sa.select(sa.func.pg_database_size(sa.func.current_database()))
@@ -90,31 +103,43 @@ def print_month(run: Timed, plain: float | None) -> None:
     print(f"{'peak memory':28}{run.peak_gb:7.1f} GB")
 
 
-def print_commands(pg: Postgres, month: str, folder: Path) -> None:
-    a, b, home = pg.exec_driver_sql(
-        "SELECT line_a, line_b, household_id FROM analytics.household_ties LIMIT 1"
+def print_queries(pg: Postgres) -> None:
+    line, home = pg.exec_driver_sql(
+        "SELECT head_line, household_id FROM analytics.households LIMIT 1"
     ).one()
     queries = {
-        "one line's history": f"SELECT * FROM analytics.household_members WHERE line = '{a}'",
+        "one line's history": f"SELECT * FROM analytics.household_members WHERE line = '{line}'",
         "one home's history": f"SELECT * FROM analytics.households WHERE household_id = '{home}'",
     } | {path.name: path.read_text() for path in sorted(HERE.parent.glob("sql/examples/*.sql"))}
     for name, query in queries.items():
         started = time.monotonic()
         pg.exec_driver_sql(query, execution_options={"no_parameters": True}).all()
         print(f"{name:36}{time.monotonic() - started:8.3f} s")
-    for label, arguments in {
-        "--help": ["--help"],
-        "status": ["status"],
-        "report": ["report", month, "--out", os.devnull],
-        "check": ["check", month],
-        "explain LINE": ["explain", a],
-        "explain LINE LINE": ["explain", a, b],
-        "export": ["export", a, "--out", folder / "export.json"],
-        "erase": ["erase", a],
-        "try": ["try", month, "--set", "households.method=ties"],
-        "compare": ["compare", month],
-    }.items():
+
+
+def print_commands(pg: Postgres, month: str, settings: Settings) -> None:
+    def show(label: str, *arguments: object) -> None:
         print(f"{label:36}{hearthline(*arguments).seconds:8.1f} s", flush=True)
+
+    a, b = pg.exec_driver_sql("SELECT line_a, line_b FROM analytics.household_ties LIMIT 1").one()
+    show("--help", "--help")
+    show("status", "status")
+    show("report", "report", month, "--out", os.devnull)
+    show("explain LINE", "explain", a)
+    show("explain LINE LINE", "explain", a, b)
+    show("export", "export", a, "--out", settings.home / "export.json")
+    show("erase", "erase", a)
+    show("index", "index")
+    show("export, indexed", "export", b, "--out", settings.home / "export-indexed.json")
+    show("erase, indexed", "erase", b)
+    show("try", "try", month, "--set", "households.min_probability=0.6")
+    show("check", "check", month)
+    settings.suites_folder.mkdir()
+    for table, expectations in USER_SUITES.items():
+        suite = {"name": table, "expectations": expectations}
+        (settings.suites_folder / f"{table}.json").write_text(json.dumps(suite))
+    show("check, with a user's suites", "check", month)
+    show("compare", "compare", month)
 
 
 def city_options(description: str | None) -> argparse.ArgumentParser:
@@ -173,7 +198,8 @@ def main() -> None:
             print(f"{'the month on disk':28}{stored / 1e9:7.2f} GB{stored / size:6.2f} of baseline")
         print_month(run, plain)
         if asked.commands:
-            print_commands(pg, month, asked.folder)
+            print_queries(pg)
+            print_commands(pg, month, settings)
 
 
 if __name__ == "__main__":
