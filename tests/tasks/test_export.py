@@ -101,14 +101,14 @@ def test_where_lines_can_be_guessed_an_id_made_from_another_is_a_label(_clean):
     assert exported(opaque, head)["households"][-1]["household_id"] == household
 
 
+def activating(line, day):
+    return lambda lines: lines.assign(activated_on=lines.activated_on.mask(lines.line == line, day))
+
+
 def test_each_holder_of_a_recycled_number_gets_only_their_own_records(published, edit):
     ((line, household, _),) = rows(published, A_HOUSEMATE)
     since = "2026-04-12"
-    edit(
-        published,
-        "2026-04/subscribers.csv",
-        lambda lines: lines.assign(activated_on=lines.activated_on.mask(lines.line == line, since)),
-    )
+    edit(published, "2026-04/subscribers.csv", activating(line, since))
     Run(published, APR).until(infer_income)
     new, old = exported(published, line), exported(published, line, held_on=MAR)
     assert max(row["started_at"] for row in old["cdr"]) < since
@@ -128,11 +128,7 @@ def test_records_from_before_the_first_known_activation_are_left_out(_clean, fre
     ((line, *_),) = rows(_clean, A_HOUSEMATE)
     assert export(_clean, line).cautions == []
     since = "2026-01-16"
-    edit(
-        fresh,
-        "2026-01/subscribers.csv",
-        lambda lines: lines.assign(activated_on=lines.activated_on.mask(lines.line == line, since)),
-    )
+    edit(fresh, "2026-01/subscribers.csv", activating(line, since))
     Run(fresh, JAN).until(infer_income)
     calls = "SELECT started_at::text FROM hearthline.cdr WHERE %s IN (caller_key, callee_key)"
     stored = sorted(time for (time,) in rows(fresh, calls, *keys_of([line])))

@@ -1,7 +1,7 @@
 """Read one batch of the delivery's files into its feeds' tables."""
 
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from threading import Event
+from dataclasses import replace
 
 from hearthline.feeds.extract import Extract
 from hearthline.findings import FileFacts
@@ -13,7 +13,6 @@ from hearthline.summaries.staging import Stage, signed
 from hearthline.warehouse import deliveries, left_out
 from hearthline.warehouse.connection import connect
 from hearthline.warehouse.store import postgres_store
-from hearthline.warehouse.tables.partitioned import Owner
 
 FEEDS_AT_ONCE = 2  # one connection can't keep up with reading, and only two feeds are large
 
@@ -28,16 +27,17 @@ def load(settings: Settings, build: int, batch: int) -> None:
         for number, file in deliveries.file_rows(pg, delivery.id, batch=batch).items():
             extract = Extract.model_validate(file)
             feeds.setdefault(extract.feed, {})[number] = extract
-        abandoned = Event()
+        folder, barred = folder_of(settings, delivery.month), signed(left_out.keys(pg))
+        stage = Stage(task.store, delivery.owner, folder, barred, settings)
         with ThreadPoolExecutor(FEEDS_AT_ONCE) as pool:
             loads = [
-                pool.submit(_load_feed, settings, delivery.owner, batch, feed, files, abandoned)
+                pool.submit(_load_feed, stage, batch, feed, files)
                 for feed, files in sorted(feeds.items(), key=lambda item: -_size(item[1]))
             ]
             try:
                 read = [facts for each in as_completed(loads) for facts in each.result()]
             finally:
-                abandoned.set()  # so that a refusal does not wait for the other feeds
+                stage.abandoned.set()  # so that a refusal does not wait for the other feeds
         pg.execute(deliveries.finishing(delivery.id, "load", batch))
         rows, rejected = sum(f.rows_read for f in read), sum(f.rejected for f in read)
         log.info("Read %s rows and rejected %s.", f"{rows:,}", f"{rejected:,}")
@@ -47,16 +47,13 @@ def _size(files: dict[int, Extract]) -> int:
     return sum(extract.size for extract in files.values())
 
 
-def _load_feed(
-    settings: Settings, delivery: Owner, batch: int, feed: str, files: dict[int, Extract],
-    abandoned: Event,
-) -> list[FileFacts]:  # fmt: skip
+def _load_feed(shared: Stage, batch: int, feed: str, files: dict[int, Extract]) -> list[FileFacts]:
     """Store all of the batch's files of one feed, or none. A later try skips what is stored."""
+    settings, delivery = shared.settings, shared.delivery
     with connect(settings) as pg, postgres_store(settings) as store:
         if batch in deliveries.finished_parts(pg, delivery.id, f"load {feed}"):
             return []
-        folder, barred = folder_of(settings, delivery.month), signed(left_out.keys(pg))
-        stage, read = Stage(store, delivery, folder, barred, settings, abandoned), []
+        stage, read = replace(shared, store=store, matched=set()), []
         for number, extract in files.items():
             facts, rejects = stage.add(number, extract)
             deliveries.record_file(pg, delivery.id, number, facts, rejects)
